@@ -1,0 +1,1 @@
+"""What the three tasks share: settings, the trainer, run folders and records."""

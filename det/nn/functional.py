@@ -1,0 +1,33 @@
+"""Parameter-free pieces that the layers share."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def normalize(x: Tensor) -> Tensor:
+    """Layer normalisation with no gain or bias, which the next linear map would absorb."""
+    return F.layer_norm(x, x.shape[-1:])
+
+
+def lowered(x: Tensor) -> Tensor:
+    """`x` in autocast's type, if that is on. Done early, it halves the memory that elementwise work goes through."""
+    kind = x.device.type
+    return x.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else x
+
+
+def dropout(x: Tensor, p: float, training: bool) -> Tensor:
+    """Dropout. On a CPU it spends one random byte an element, so `p` is rounded to a multiple of 1/256.
+
+    Torch's CPU dropout draws a whole random number for each element, and would take most of a training step.
+    """
+    if not training or p == 0:
+        return x
+    if x.device.type != "cpu" or torch.compiler.is_compiling():
+        return F.dropout(x, p)
+    kept = max(1, round((1 - p) * 256))
+    words = torch.empty(x.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None)
+    draws = words.view(torch.uint8)[: x.numel()].view(x.shape)
+    # Clamping turns the draws into 0 or 1 several times faster than a comparison does.
+    keep = draws.clamp_(max=kept).neg_().add_(kept).clamp_(max=1) if kept < 256 else draws.fill_(1)
+    return x * keep.to(x.dtype).mul_(256 / kept)

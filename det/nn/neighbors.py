@@ -1,0 +1,56 @@
+"""The three ways to tell an encoder whom each node attends to.
+
+| Layout       | `x`            | Suits                          | Attention weights |
+|--------------|----------------|--------------------------------|-------------------|
+| `Neighbors`  | [B, width]     | a batch of centres, in a KG    | [B, heads, K]     |
+| `edge_index` | [N, width]     | every node of one sparse graph | [E, heads]        |
+| `AllPairs`   | [B, n, width]  | a batch of small graphs        | [B, heads, n, n]  |
+
+As in torch_geometric, a column (j, i) of `edge_index` [2, E] lets node i attend to node j.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Neighbors(NamedTuple):
+    """Up to K neighbours for each of B centre nodes."""
+
+    states: Tensor  # [B, K, width], of about unit scale
+    mask: Tensor  # [B, K], false for padding
+
+
+class AllPairs(NamedTuple):
+    """Each node attends to every node of its own graph, which is padded to n nodes."""
+
+    mask: Tensor  # [B, n], false for padding
+    bias: Tensor | None = None  # [B, heads, n, n], added to the structural encoder's scores
+
+
+Neighborhood = Neighbors | AllPairs | Tensor
+
+
+def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
+    """Softmax over the last axis where `mask` holds. A row with nothing left is all zeros."""
+    return scores.masked_fill(~mask, torch.finfo(scores.dtype).min).softmax(-1) * mask
+
+
+def attend_all_pairs(scores: Tensor, values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Sum `values` [B, n, heads, size] by a softmax of `scores` [B, heads, n, n] over the nodes that are no padding."""
+    weights = (scores.float() - 1e9 * ~mask[:, None, None]).softmax(-1)
+    return (weights @ values.transpose(1, 2)).transpose(1, 2).flatten(2), weights
+
+
+def attend_edges(scores: Tensor, values: Tensor, edge_index: Tensor) -> tuple[Tensor, Tensor]:
+    """Sum `values` [N, heads, size] by a softmax of `scores` [E, heads] over the edges into each node."""
+    source, target = edge_index
+    scores = scores.float()
+    zeros = scores.new_zeros(values.shape[:2])
+    top = zeros.scatter_reduce(0, target[:, None].expand_as(scores), scores.detach(), "amax", include_self=False)
+    weights = (scores - top.index_select(0, target)).exp()
+    weights = weights / zeros.index_add(0, target, weights).index_select(0, target)
+    messages = (weights[..., None] * values.float().index_select(0, source)).flatten(1)
+    total = messages.new_zeros(len(values), messages.size(1))
+    return total.scatter_add(0, target[:, None].expand_as(messages), messages), weights

@@ -1,0 +1,38 @@
+"""The semantic encoder: Equation 7."""
+
+from torch import Tensor
+
+from det.nn.encoder import Encoder
+from det.nn.functional import lowered, normalize
+from det.nn.neighbors import AllPairs, Neighborhood, Neighbors, attend_all_pairs, attend_edges, masked_softmax
+from det.nn.operators import Operator, SemanticOperator
+
+
+class SemanticEncoder(Encoder):
+    """Equation 7: a sum over the semantic neighbours, weighted by a softmax of the operator's scores.
+
+    `operator` is Equation 4 unless given. A centre with no neighbours gets nothing from attention.
+    """
+
+    def __init__(
+        self, width: int, heads: int = 1, operator: Operator | None = None, expansion: float = 2.0, dropout: float = 0.0
+    ) -> None:
+        super().__init__(width, heads, expansion, dropout)
+        self.operator = SemanticOperator(width) if operator is None else operator
+
+    def attend(self, x: Tensor, neighbors: Neighborhood) -> tuple[Tensor, Tensor]:
+        x = lowered(normalize(x))
+        if isinstance(neighbors, Neighbors):
+            scores = self.operator.score(x[:, None], normalize(neighbors.states), self.heads)[:, :, 0]
+            weights = masked_softmax(scores, neighbors.mask[:, None])
+            return (weights.mT[..., None] * _by_head(neighbors.states, scores)).sum(1).flatten(1), weights
+        if isinstance(neighbors, AllPairs):
+            scores = self.operator.score(x, x, self.heads)
+            return attend_all_pairs(scores, _by_head(x, scores), neighbors.mask)
+        source, target = (x.index_select(0, end)[:, None] for end in neighbors)
+        scores = self.operator.score(target, source, self.heads)[:, :, 0, 0]
+        return attend_edges(scores, _by_head(x, scores), neighbors)
+
+
+def _by_head(values: Tensor, scores: Tensor) -> Tensor:
+    return values.unflatten(-1, (scores.size(1), -1))

@@ -1,0 +1,44 @@
+"""The structural encoder: Equation 3."""
+
+import torch
+from torch import Tensor, nn
+
+from det.nn.encoder import Encoder
+from det.nn.functional import lowered, normalize
+from det.nn.neighbors import AllPairs, Neighborhood, Neighbors, attend_all_pairs, attend_edges, masked_softmax
+
+
+class StructuralEncoder(Encoder):
+    """Equation 3: multi-head dot-product attention from a centre over itself and its graph neighbours.
+
+    The caller lists the centre among its neighbours, and adds position information to their states or as a bias.
+    """
+
+    def __init__(self, width: int, heads: int = 4, expansion: float = 2.0, dropout: float = 0.0) -> None:
+        super().__init__(width, heads, expansion, dropout)
+        self.query = nn.Linear(width, width, bias=False)
+        self.key = nn.Linear(width, width, bias=False)
+        self.value = nn.Linear(width, width, bias=False)
+
+    def attend(self, x: Tensor, neighbors: Neighborhood) -> tuple[Tensor, Tensor]:
+        x = lowered(normalize(x))
+        query = self.query(x).unflatten(-1, (self.heads, -1))
+        query = query * query.size(-1) ** -0.5
+        if isinstance(neighbors, Neighbors):
+            return self._attend_from_centre(query, neighbors)
+        key, value = (linear(x).view_as(query) for linear in (self.key, self.value))
+        if isinstance(neighbors, AllPairs):
+            scores = (query.transpose(1, 2) @ key.permute(0, 2, 3, 1)).float()
+            scores = scores if neighbors.bias is None else scores + neighbors.bias
+            return attend_all_pairs(scores, value, neighbors.mask)
+        source, target = neighbors
+        scores = (query.float().index_select(0, target) * key.float().index_select(0, source)).sum(-1)
+        return attend_edges(scores, value, neighbors)
+
+    def _attend_from_centre(self, query: Tensor, neighbors: Neighbors) -> tuple[Tensor, Tensor]:
+        # Only the centre queries. So the key and value maps move to its side of the products, by
+        # q.(W n) = (W'q).n and sum(a W n) = W sum(a n), and no neighbour needs a matrix product.
+        key, value = (linear.weight.unflatten(0, (self.heads, -1)) for linear in (self.key, self.value))
+        scores = torch.einsum("bhe,hed->bhd", query, key) @ neighbors.states.mT
+        weights = masked_softmax(scores, neighbors.mask[:, None])
+        return torch.einsum("bhd,hed->bhe", weights @ neighbors.states, value).flatten(1), weights
