@@ -1,0 +1,62 @@
+"""What the data of all three tasks has in common: its splits, where it lives, and its stored form."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+
+from det.core.errors import DetError
+
+SPLITS = ("train", "valid", "test")
+
+
+class Stored(NamedTuple):
+    """A dataset as a run folder keeps it. Together, the two mappings are the dataset's fields."""
+
+    tensors: dict[str, Tensor]
+    names: dict[str, Any]
+
+    def sha256(self) -> str:
+        """A hash of all but the `labels`, which are for display only."""
+        names = {key: value for key, value in self.names.items() if key != "labels"}
+        digest = hashlib.sha256(json.dumps([names, {key: t.shape for key, t in self.tensors.items()}]).encode())
+        for tensor in self.tensors.values():
+            digest.update(tensor.contiguous().numpy().data)
+        return digest.hexdigest()
+
+
+class Dataset(Protocol):
+    def counts(self) -> dict[str, int]:
+        """Its sizes, that of each split among them."""
+
+    def stored(self) -> Stored: ...
+
+
+def split_number(name: str) -> int:
+    if name not in SPLITS:
+        raise DetError(f"unknown split '{name}': choose from {', '.join(SPLITS)}")
+    return SPLITS.index(name)
+
+
+def random_split(items: int, held_out: int, seed: int) -> Tensor:
+    """The split number of each item: `held_out` go to validation, as many to test, and the rest to training."""
+    place = torch.randperm(items, generator=torch.Generator().manual_seed(seed))
+    return (place < 2 * held_out).long() + (place < held_out)
+
+
+def data_folder() -> Path:
+    """Where benchmarks are kept, each as NAME/raw/."""
+    return Path(os.environ.get("DET_DATA", "data")).expanduser()
+
+
+def benchmark_named(data: str | Path, names: Iterable[str]) -> str:
+    """The one of `names` that `data` spells, in any letter case."""
+    by_lower = {name.lower(): name for name in names}
+    if str(data).lower() not in by_lower:
+        raise DetError(f"no data found for '{data}'; the benchmarks are {', '.join(by_lower.values())}")
+    return by_lower[str(data).lower()]

@@ -1,0 +1,94 @@
+"""The optimiser: Muon for hidden matrices, AdamW for the rest, and one schedule over both."""
+
+from collections import defaultdict
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from det.core.config import Config
+
+
+class Muon(torch.optim.Optimizer):
+    """Nesterov momentum, orthogonalised (Jordan et al. 2024) and scaled to the size of an AdamW step.
+
+    It follows `torch.optim.Muon` with `adjust_lr_fn="match_rms_adamw"`. That one takes a matrix at a time,
+    always in bfloat16, which many CPUs emulate slowly. This one takes all matrices of a shape at once, in `dtype`.
+    """
+
+    def __init__(self, matrices: list[Tensor], lr: float, weight_decay: float, dtype: torch.dtype) -> None:
+        self.dtype = dtype
+        by_shape = defaultdict(list)
+        for matrix in matrices:
+            by_shape[tuple(sorted(matrix.shape))].append(matrix)
+        super().__init__([{"params": group} for group in by_shape.values()], {"lr": lr, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            matrices, lr = group["params"], group["lr"]
+            gradient = torch.stack([_wide(matrix.grad) for matrix in matrices])
+            state = self.state[matrices[0]]
+            if not state:
+                state["momentum"] = torch.zeros_like(gradient)
+            updates = _orthogonalize(gradient.lerp_(state["momentum"].lerp_(gradient, 0.05), 0.95), self.dtype)
+            for matrix, update in zip(matrices, updates, strict=True):
+                _wide(matrix).mul_(1 - lr * group["weight_decay"]).sub_(update, alpha=lr * 0.2 * update.size(1) ** 0.5)
+
+
+def _wide(matrix: Tensor) -> Tensor:
+    return matrix.T if matrix.size(0) > matrix.size(1) else matrix
+
+
+def _orthogonalize(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """Five Newton-Schulz steps, which bring the singular values of each wide matrix in `x` near 1."""
+    x = (x / torch.linalg.matrix_norm(x, keepdim=True).clamp(min=1e-7)).to(dtype)
+    for _ in range(5):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
+
+
+class Optimizer:
+    """Updates a model for `steps` steps, at a rate that warms up and then falls linearly to zero."""
+
+    def __init__(self, model: nn.Module, config: Config, steps: int, dtype: torch.dtype) -> None:
+        muon = config.optimizer == "muon"
+        tables: list[Tensor] = [m.weight for m in model.modules() if isinstance(m, nn.Embedding)]
+        # Muon suits hidden maps, not a model's input and output layers. Only the latter have a bias.
+        linears = [m for m in model.modules() if isinstance(m, nn.Linear)]
+        hidden: list[Tensor] = [m.weight for m in linears if muon and m.bias is None]
+        rest = [p for p in model.parameters() if not any(p is other for other in tables + hidden)]
+        groups: list[dict[str, Any]] = [
+            {"params": tables, "lr": config.embedding_lr},
+            {"params": [p for p in rest if p.ndim > 1]},
+            {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        self.parts: list[torch.optim.Optimizer] = [
+            torch.optim.AdamW(groups, config.lr, (0.9, 0.99), weight_decay=config.weight_decay, fused=True)
+        ]
+        if hidden:
+            self.parts.append(Muon(hidden, config.lr, config.weight_decay, dtype))
+        self.peaks = [group["lr"] for group in self._groups()]
+        self.model, self.steps, self.warmup = model, steps, max(1.0, config.warmup * steps)
+
+    def step(self, loss: Tensor, number: int) -> None:
+        """Take the step with this `number`, counted from 0."""
+        factor = min((number + 1) / self.warmup, (self.steps - number) / max(1.0, self.steps - self.warmup))
+        for group, peak in zip(self._groups(), self.peaks, strict=True):
+            group["lr"] = peak * factor
+        self.model.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, foreach=True)
+        for part in self.parts:
+            part.step()
+
+    def state_dict(self) -> list[dict[str, Any]]:
+        return [part.state_dict() for part in self.parts]
+
+    def load_state_dict(self, states: list[dict[str, Any]]) -> None:
+        for part, state in zip(self.parts, states, strict=True):
+            part.load_state_dict(state)
+
+    def _groups(self) -> list[dict[str, Any]]:
+        return [group for part in self.parts for group in part.param_groups]
