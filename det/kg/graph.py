@@ -1,0 +1,67 @@
+"""A knowledge graph in memory and in a run folder."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from det.core.data import SPLITS, Stored, split_number
+from det.core.errors import DetError
+
+Triple = tuple[str, str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class KnowledgeGraph:
+    """Three splits of rows (head, relation, tail), which index `entities` and `relations`.
+
+    `labels` gives some entities a readable name, for display only.
+    """
+
+    entities: list[str]
+    relations: list[str]
+    train: Tensor
+    valid: Tensor
+    test: Tensor
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def from_triples(
+        cls,
+        train: Sequence[Triple],
+        valid: Sequence[Triple],
+        test: Sequence[Triple],
+        labels: Mapping[str, str] | None = None,
+    ) -> Self:
+        """Number the names in sorted order, so that no id depends on the order of triples or on their split."""
+        splits = train, valid, test
+        entities = sorted({name for split in splits for head, _, tail in split for name in (head, tail)})
+        relations = sorted({relation for split in splits for _, relation, _ in split})
+        entity, relation = ({name: i for i, name in enumerate(names)} for names in (entities, relations))
+        train_ids, valid_ids, test_ids = (
+            torch.tensor([(entity[h], relation[r], entity[t]) for h, r, t in split], dtype=torch.long).view(-1, 3)
+            for split in splits
+        )
+        return cls(entities, relations, train_ids, valid_ids, test_ids, labels or {})
+
+    def __post_init__(self) -> None:
+        for name in SPLITS:
+            if not len(self.split(name)):
+                raise DetError(f"the {name} split has no triples")
+
+    def __repr__(self) -> str:
+        return f"KnowledgeGraph({', '.join(f'{name}={count}' for name, count in self.counts().items())})"
+
+    def split(self, name: str) -> Tensor:
+        return (self.train, self.valid, self.test)[split_number(name)]
+
+    def counts(self) -> dict[str, int]:
+        """How many entities, relations and triples of each split there are."""
+        sizes = {name: len(self.split(name)) for name in SPLITS}
+        return {"entities": len(self.entities), "relations": len(self.relations), **sizes}
+
+    def stored(self) -> Stored:
+        names = {"entities": self.entities, "relations": self.relations, "labels": dict(self.labels)}
+        return Stored({name: self.split(name) for name in SPLITS}, names)

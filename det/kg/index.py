@@ -1,0 +1,66 @@
+"""Looking up an entity's edges or a query's answers, as tensor operations on the training device."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Edges(NamedTuple):
+    """Up to K edges out of each of B entities. Every field is [B, K]."""
+
+    relations: Tensor
+    entities: Tensor
+    mask: Tensor
+
+
+def both_directions(triples: Tensor, relations: int) -> Tensor:
+    """The rows (h, r, t), then their reciprocals (t, r + relations, h): each asks for its last column."""
+    head, relation, tail = triples.unbind(1)
+    return torch.cat([triples, torch.stack([tail, relation + relations, head], 1)])
+
+
+class TripleIndex:
+    """Triples in both directions, sorted so that an entity's edges, and a query's answers, lie side by side."""
+
+    def __init__(self, triples: Tensor, entities: int, relations: int) -> None:
+        self.entities, self.relations = entities, 2 * relations
+        source, relation, target = both_directions(triples, relations).unbind(1)
+        packed = (self._key(source, relation) * entities + target).unique()
+        self.keys, self.target = packed // entities, packed % entities
+        self.source, self.relation = self.keys // self.relations, self.keys % self.relations
+        self.degree = torch.bincount(self.source, minlength=entities)
+        self.first = self.degree.cumsum(0) - self.degree
+
+    def edges(self, source: Tensor, limit: int, random: bool) -> Edges:
+        """All edges of each source or, past `limit`, a sample that is spread over its relations."""
+        rows, mask = self._spread(self.first[source], self.degree[source], limit, random)
+        return Edges(self.relation[rows], self.target[rows], mask)
+
+    def sample_answers(self, source: Tensor, relation: Tensor, limit: int) -> tuple[Tensor, Tensor]:
+        """Each query's answers or, past `limit`, a random sample of them, and their mask: [B, limit] each."""
+        rows, mask = self._spread(*self.answer_range(source, relation), limit, random=True)
+        return self.target[rows], mask
+
+    def answers(self, source: Tensor, relation: Tensor) -> tuple[Tensor, Tensor]:
+        """Every answer of each query, as pairs (position of the query, answer)."""
+        first, count = self.answer_range(source, relation)
+        query = torch.repeat_interleave(count)
+        rows = torch.arange(len(query), device=query.device) + (first - count.cumsum(0) + count)[query]
+        return query, self.target[rows]
+
+    def answer_range(self, source: Tensor, relation: Tensor) -> tuple[Tensor, Tensor]:
+        """The row of each query's first answer, and how many it has."""
+        key = self._key(source, relation)
+        first = torch.searchsorted(self.keys, key)
+        return first, torch.searchsorted(self.keys, key, right=True) - first
+
+    def _key(self, source: Tensor, relation: Tensor) -> Tensor:
+        return source * self.relations + relation
+
+    def _spread(self, first: Tensor, count: Tensor, limit: int, random: bool) -> tuple[Tensor, Tensor]:
+        """Pick `limit` evenly spaced rows of each range. A random phase gives every row the same chance."""
+        slot, count = torch.arange(limit, device=first.device), count[:, None]
+        phase = (torch.rand(count.shape, device=first.device) * count).long() if random else count // 2
+        offset = torch.where(count > limit, (slot * count + phase) // limit, slot)
+        return (first[:, None] + offset).clamp(max=len(self.keys) - 1), slot < count

@@ -1,0 +1,40 @@
+"""The evaluation protocol: filtered, realistic ranks among all entities."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from det.core.errors import DetError
+from det.kg.index import TripleIndex
+
+
+@torch.no_grad()
+def filtered_ranks(
+    score: Callable[[Tensor, Tensor], Tensor], queries: Tensor, known: TripleIndex, chunk: int = 2**22
+) -> Tensor:
+    """Rank the answer of each row (source, relation, answer) of `queries`, holding about `chunk` scores at once.
+
+    `score(source, relation)` gives [B, entities]. Every other answer in `known` is left out. A tie takes the
+    mean of its best and worst rank, which PyKEEN calls realistic.
+    """
+    ranks = []
+    for batch in queries.split(max(1, chunk // known.entities)):
+        source, relation, answer = batch.unbind(1)
+        with torch.autocast(queries.device.type, enabled=False):
+            scores = score(source, relation).float()
+        margins = scores - scores.gather(1, answer[:, None])
+        if margins.sum().isnan():
+            raise DetError("the model gives NaN or infinite scores, so it cannot be ranked")
+        margins[known.answers(source, relation)] = -1
+        margins.scatter_(1, answer[:, None], 0)
+        # A rival adds 1 to the rank if above, 1/2 if tied and 0 if below: that is (sign + 1) / 2.
+        ranks.append((margins.sign_().sum(1).double() + known.entities + 1) / 2)
+    return torch.cat(ranks).cpu()
+
+
+def rank_metrics(ranks: Tensor) -> dict[str, float]:
+    """MRR, mean rank and Hits@k."""
+    ranks = ranks.double()
+    hits = {f"hits@{k}": (ranks <= k).double().mean().item() for k in (1, 3, 10)}
+    return {"mrr": ranks.reciprocal().mean().item(), "mr": ranks.mean().item(), **hits, "queries": ranks.numel()}

@@ -1,0 +1,138 @@
+"""Knowledge-graph completion as the trainer sees it: batches, the loss, and validation."""
+
+from collections.abc import Iterable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from det.core.device import resolve, seeded
+from det.kg.config import KGConfig
+from det.kg.graph import KnowledgeGraph
+from det.kg.index import Edges, TripleIndex, both_directions
+from det.kg.model import KGModel
+from det.kg.ranking import filtered_ranks, rank_metrics
+from det.nn import Neighbors, fetching_loss
+from det.nn.fetching import Adjacency
+from det.nn.functional import dropout, lowered
+
+_REMOTE = 2  # negatives of the fetching loss, for each query
+_NEVER = -1e4  # added to a logit, takes it out of the softmax
+
+
+class KGTask:
+    """Trains on the training triples alone. The other splits serve only to rank and to filter."""
+
+    metric, higher_is_better, compilable = "mrr", True, True
+
+    def __init__(self, graph: KnowledgeGraph, config: KGConfig) -> None:
+        device = resolve(config.device)
+        self.graph, self.config, self.device = graph, config, device
+        sizes = len(graph.entities), len(graph.relations)
+        self.index = index = TripleIndex(graph.train.to(device), *sizes)
+        self.adjacency = Adjacency(torch.stack([index.source, index.target]), index.entities)
+        self.known = TripleIndex(torch.cat([graph.train, graph.valid, graph.test]).to(device), *sizes)
+        with seeded(device, config.seed):
+            self.model = KGModel(index, config).to(device)
+        self.queries = torch.stack([index.source, index.relation, index.target], 1)
+        self.steps_per_epoch = -(-len(self.queries) // config.batch_size)
+        self.search_every = config.search_every if config.semantic else 0
+        self.popularity = 1 + index.degree / index.degree.float().mean()
+
+    def search(self) -> None:
+        self.model.search()
+
+    def batches(self) -> Iterable[Tensor]:
+        """Equal batches of rows (source, relation, answer). A few queries come twice, to fill the last."""
+        self.model.cache_states()
+        order = torch.randperm(len(self.queries), device=self.device)
+        order = torch.cat([order, order[: -len(order) % self.steps_per_epoch]])
+        return self.queries[order].view(self.steps_per_epoch, -1, 3).unbind()
+
+    def loss(self, batch: Tensor) -> Tensor:
+        """Line 11 of Algorithm 1. No shape here depends on the data, and nothing is read back from the device."""
+        model, config = self.model, self.config
+        source, relation, answer = batch.unbind(1)
+        context = self.training_context(batch)
+        rivals, chance = self.rivals()
+        strangers = torch.randint(self.index.entities, (len(batch), _REMOTE), device=batch.device)
+        ends = torch.stack([answer, source], 1)
+        e_source, e_context, e_ends, e_rivals, e_strangers = _lookup(
+            model.entities, context.entities[:, 0], context.entities, ends, rivals, strangers
+        )
+
+        y = model.encode(relation, context, e_source, e_context)
+        loss = self._softmax_loss(y, batch, e_ends, rivals, e_rivals, chance)
+        if model.operator is None or not config.fetch_weight:
+            return loss
+        local = Neighbors(e_ends, torch.ones_like(ends, dtype=torch.bool))  # the answer is a sampled neighbour
+        remote = Neighbors(e_strangers, self.adjacency.remote(source[:, None], strangers))
+        return loss + config.fetch_weight * fetching_loss(model.operator, e_ends[:, 1], local, remote)
+
+    def training_context(self, batch: Tensor) -> Edges:
+        """The source's context, less the queried edge and a random share of the others.
+
+        Sometimes the source itself becomes `unknown`, as in HittER, so that its edges have to answer. That
+        hides its semantic neighbours too, which would give it away.
+        """
+        source, relation, answer = batch.unbind(1)
+        context = self.model.context(source)
+        hidden = context.entities == answer[:, None]
+        if self.config.hide == "edge":
+            # A self-loop also stands among its entity's edges as its own reciprocal.
+            hidden &= (context.relations == relation[:, None]) | (source == answer)[:, None]
+        hidden |= torch.rand(hidden.shape, device=batch.device) < self.config.neighbor_dropout
+        context.mask[:, 1:] &= ~hidden[:, 1:]
+        unknown = torch.rand(len(batch), device=batch.device) < self.config.source_dropout
+        context.entities[:, 0] = source.masked_fill(unknown, self.model.unknown)
+        return context
+
+    def rivals(self) -> tuple[Tensor, Tensor]:
+        """The entities that a batch's answers compete with, and the chance that each had of being drawn.
+
+        This is priority sampling: no entity comes twice, and a sum weighted by 1 / chance is unbiased.
+        """
+        entities, count = self.index.entities, self.config.negatives
+        if not 0 < count < entities:
+            return torch.arange(entities, device=self.device), torch.ones_like(self.popularity)
+        priority, drawn = (self.popularity / (1 - torch.rand_like(self.popularity))).topk(count + 1)
+        return drawn[:-1], (self.popularity[drawn[:-1]] / priority[-1]).clamp(max=1)
+
+    def _softmax_loss(
+        self, y: Tensor, batch: Tensor, e_ends: Tensor, rivals: Tensor, e_rivals: Tensor, chance: Tensor
+    ) -> Tensor:
+        """Cross-entropy of the answer against the source, which is always a hard negative, and the rivals."""
+        config = self.config
+        source, relation, answer = batch.unbind(1)
+        e_ends, e_rivals = (dropout(e, config.answer_dropout, self.model.training) for e in (e_ends, e_rivals))
+        right, own = (y[:, None] * e_ends).sum(-1).unbind(1)
+        logits = (y @ e_rivals.T).float() - chance.log()
+
+        true = answer[:, None]
+        if config.masked_answers:
+            others, exists = self.index.sample_answers(source, relation, config.masked_answers)
+            true = torch.cat([true, torch.where(exists, others, true)], 1)
+        own = own + _NEVER * (true == source[:, None]).any(1)
+        column = torch.full_like(self.index.degree, -1).scatter(0, rivals, torch.arange(len(rivals), device=y.device))
+        column = column[torch.cat([true, source[:, None]], 1)]
+        logits.scatter_add_(1, column.clamp(min=0), _NEVER * (column >= 0))
+
+        loss = F.cross_entropy(torch.cat([right[:, None], own[:, None], logits], 1), torch.zeros_like(answer))
+        mean_entity = (e_rivals / chance[:, None]).sum(0) / self.index.entities
+        return loss + config.label_smoothing * (right - (y * mean_entity).sum(1)).mean()
+
+    def ranks(self, split: str) -> Tensor:
+        """Filtered ranks of a split's tails, then of its heads."""
+        self.model.eval().cache_states()
+        queries = both_directions(self.graph.split(split).to(self.device), len(self.graph.relations))
+        return filtered_ranks(self.model, queries, self.known)
+
+    def evaluate(self, split: str) -> dict[str, float]:
+        """Filtered MRR, mean rank and Hits@1, 3 and 10, over both directions of every triple."""
+        return rank_metrics(self.ranks(split))
+
+
+def _lookup(table: torch.nn.Embedding, *ids: Tensor) -> list[Tensor]:
+    """`table(i)` for each of `ids`, in one call: every call costs a gradient the size of the whole table."""
+    rows = lowered(table(torch.cat([i.flatten() for i in ids]))).split([i.numel() for i in ids])
+    return [part.view(*i.shape, -1) for part, i in zip(rows, ids, strict=True)]

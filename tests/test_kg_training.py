@@ -1,0 +1,117 @@
+"""What a training step may see, and what its loss is."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+import torch.nn.functional as F
+from conftest import TINY, assert_same_weights, random_kg, tiny_task
+
+from det import kg
+from det.core.records import random_neighbors
+from det.kg.record import extract, scored
+
+PLAIN = dict.fromkeys(["dropout", "neighbor_dropout", "source_dropout", "embedding_dropout", "answer_dropout"], 0)
+
+
+def test_other_test_triples_give_the_same_neighbors_and_weights(tmp_path):
+    graph = random_kg()
+    swapped = replace(graph, test=random_kg(seed=1).test)
+    settings = TINY | {"validate_every": 4, "masked_answers": 8, "progress": False}
+    assert_same_weights(kg.train(graph, tmp_path / "a", **settings), kg.train(swapped, tmp_path / "b", **settings))
+
+
+def test_random_triples_score_at_chance(tmp_path):
+    graph = random_kg(entities=100, relations=2, count=1200, held_out=300)
+    run = kg.train(
+        graph, tmp_path / "run", progress=False, **TINY | PLAIN | {"epochs": 60, "width": 64, "validate_every": 60}
+    )
+    chance = sum(1 / rank for rank in range(1, 95)) / 94  # about 6 of the 100 entities are filtered
+    assert run.evaluate("train")["mrr"] > 4 * chance
+    assert run.evaluate("test")["mrr"] == pytest.approx(chance, abs=0.02)
+
+
+@pytest.mark.parametrize("hide", ["edge", "pair"])
+def test_the_context_is_the_training_edges_less_the_queried_one(hide):
+    task, graph = tiny_task("kg", hide=hide, neighbors=64, **PLAIN)
+    edges = {e for h, r, t in graph.train.tolist() for e in ((h, r, t), (t, r + 3, h))}
+    context = task.training_context(task.queries)
+    for (source, relation, answer), relations, entities, mask in zip(task.queries.tolist(), *context, strict=True):
+        seen = set(zip(relations[mask].tolist()[1:], entities[mask].tolist()[1:], strict=True))
+        every_edge = hide == "pair" or source == answer
+        assert seen == {
+            (r, t) for h, r, t in edges if h == source and not (t == answer and (every_edge or r == relation))
+        }
+
+
+def test_every_edge_of_a_hub_is_sampled_equally_often():
+    index = tiny_task("kg")[0].index
+    hub = index.degree.argmax()
+    edges = index.edges(hub.repeat(4000), 5, random=True)
+    _, counts = (edges.relations * 100 + edges.entities).unique(return_counts=True)
+    assert (counts / 4000).tolist() == pytest.approx([5 / index.degree[hub].item()] * index.degree[hub], abs=0.03)
+
+
+def test_an_epoch_asks_every_query():
+    task, _ = tiny_task("kg", batch_size=70)
+    assert torch.equal(torch.cat(task.batches()).unique(dim=0), task.queries.unique(dim=0))
+
+
+@pytest.mark.parametrize("masked_answers", [0, 64])
+def test_the_full_softmax_is_cross_entropy(masked_answers):
+    task, _ = tiny_task("kg", negatives=0, fetch_weight=0, label_smoothing=0, masked_answers=masked_answers, **PLAIN)
+    task.model.eval()
+    task.training_context = lambda batch: task.model.context(batch[:, 0])
+    source, relation, answer = task.queries.unbind(1)
+    scores = task.model(source, relation)
+    for row, (s, r, a) in enumerate(task.queries.tolist() if masked_answers else []):
+        scores[row, answer[(source == s) & (relation == r) & (answer != a)]] = -torch.inf
+    torch.testing.assert_close(task.loss(task.queries), F.cross_entropy(scores, answer))
+
+
+def test_label_smoothing_is_torchs():
+    task, _ = tiny_task("kg", negatives=0, fetch_weight=0, label_smoothing=0.3, masked_answers=0, **PLAIN)
+    task.model.eval()
+    task.training_context = lambda batch: task.model.context(batch[:, 0])
+    source, relation, answer = task.queries.unbind(1)
+    expected = F.cross_entropy(task.model(source, relation), answer, label_smoothing=0.3)
+    torch.testing.assert_close(task.loss(task.queries), expected)
+
+
+def test_sampled_rivals_estimate_a_sum_over_all_entities_without_bias():
+    task, values = tiny_task("kg")[0], torch.rand(30)
+    estimates = [(values[drawn] / chance).sum() for drawn, chance in (task.rivals() for _ in range(3000))]
+    assert torch.stack(estimates).mean().item() == pytest.approx(values.sum().item(), rel=0.03)
+
+
+def test_a_semantic_neighbor_enters_with_its_edges():
+    task, _ = tiny_task("kg")
+    task.model.cache_states()
+    before, neighbor = task.model.states[0].clone(), task.model.context(torch.tensor([0])).entities[0, 1:].max()
+    task.model.entities.weight.data[neighbor] *= -1
+    task.model.cache_states()
+    assert neighbor != 0
+    assert not torch.allclose(task.model.states[0], before)
+
+
+def test_the_control_changes_the_neighbors_and_puts_them_back():
+    ids = torch.tensor([[1, 2, -1]] * 50)
+    with random_neighbors(ids, 50, seed=0):
+        assert len(ids[:, :2].unique()) > 30
+        assert (ids[:, 2] == -1).all()
+    assert ids.tolist() == [[1, 2, -1]] * 50
+
+
+def test_a_record_holds_every_rank_and_the_true_neighbors(tmp_path):
+    graph = random_kg()
+    run = kg.train(graph, tmp_path / "run", progress=False, **TINY)
+    record = scored(run)
+    ranks = [rank for sides in record["ranks"]["test"].values() for side in sides.values() for rank in side]
+    assert len(ranks) == 60
+    assert sum(1 / rank for rank in ranks) / 60 == pytest.approx(run.evaluate()["mrr"])
+    assert record["control"]["ranks"] != record["ranks"]
+    linked = {frozenset((graph.entities[h], graph.entities[t])) for h, _, t in graph.train.tolist()}
+    for name, entry in extract(run)["entities"].items():
+        assert all({name, other} in linked for other in entry["structural"]["entities"][1:])
+        assert not any(other == name or {name, other} in linked for other in entry["semantic"]["entities"])
+        assert sum(entry["semantic"]["attention"][0]) == pytest.approx(1, abs=0.01)
