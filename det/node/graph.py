@@ -1,0 +1,93 @@
+"""A graph with node features and labels, from a benchmark's name or a torch_geometric `Data`."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+from torch_geometric.datasets import Amazon, KarateClub, Planetoid
+from torch_geometric.utils import remove_self_loops, to_undirected
+
+from det.core.data import SPLITS, Stored, benchmark_named, data_folder, random_split
+from det.core.download import by_torch_geometric
+from det.core.errors import DetError
+
+_LOADERS = {"Cora": Planetoid, "CiteSeer": Planetoid, "PubMed": Planetoid, "Computers": Amazon, "Photo": Amazon}
+_MASKS = ("train_mask", "val_mask", "test_mask")
+
+
+@dataclass(frozen=True, eq=False)
+class NodeGraph:
+    """An undirected graph with no self-loops or repeated edges. Its features are in compressed sparse rows."""
+
+    offsets: Tensor  # [N + 1], where each node's features start in `columns` and `values`
+    columns: Tensor
+    values: Tensor
+    features: int
+    edge_index: Tensor  # [2, E], both directions, sorted by its first row
+    y: Tensor  # [N], negative where the class is unknown
+    splits: Tensor  # [N], a split's number, or -1 for none
+
+    @classmethod
+    def from_data(cls, data: Data, seed: int) -> Self:
+        """Take the split from `data`'s three masks if it has them all, else draw a 60/20/20 one from `seed`."""
+        nodes, y = data.num_nodes, data.y
+        if y is None or y.numel() != nodes or (y != y.long()).any():
+            raise DetError("the data needs `y`: one whole-numbered class for each node, negative where it is unknown")
+        edge_index = torch.empty(2, 0) if data.edge_index is None else data.edge_index
+        edge_index, y = edge_index.long().cpu(), y.flatten().long().cpu()
+        if ((edge_index < 0) | (edge_index >= nodes)).any():
+            raise DetError(f"`edge_index` names a node outside 0 to {nodes - 1}")
+        if data.x is None:  # each node is then a feature of its own
+            offsets, columns, values, features = torch.arange(nodes + 1), torch.arange(nodes), torch.ones(nodes), nodes
+        else:
+            x = (data.x[:, None] if data.x.ndim == 1 else data.x).detach().float().cpu().to_sparse().coalesce()
+            (rows, columns), values, features = x.indices(), x.values(), x.size(1)
+            offsets = torch.searchsorted(rows.contiguous(), torch.arange(nodes + 1))
+        if not values.isfinite().all():
+            raise DetError("`x` holds NaN or infinite features")
+        edge_index = to_undirected(remove_self_loops(edge_index)[0], num_nodes=nodes)
+        return cls(offsets, columns, values, features, edge_index, y, _splits(data, y >= 0, seed))
+
+    def __post_init__(self) -> None:
+        for name in SPLITS:
+            if not self.counts()[name]:
+                raise DetError(f"the {name} split has no labelled nodes")
+
+    def counts(self) -> dict[str, int]:
+        sizes = {name: int((self.splits == number).sum()) for number, name in enumerate(SPLITS)}
+        shape = {"nodes": len(self.y), "edges": self.edge_index.size(1) // 2, "features": self.features}
+        return {**shape, "classes": int(self.y.max()) + 1, **sizes}
+
+    def stored(self) -> Stored:
+        tensors = {key: value for key, value in vars(self).items() if isinstance(value, Tensor)}
+        return Stored(tensors, {"features": self.features})
+
+
+def load_graph(data: str | Data, seed: int = 0) -> NodeGraph:
+    """A benchmark is downloaded when absent, and always gets the random split of `seed`."""
+    if isinstance(data, Data):
+        return NodeGraph.from_data(data, seed)
+    name = benchmark_named(data, [*_LOADERS, "KarateClub"])
+    if name == "KarateClub":
+        graph = KarateClub()[0]
+    else:
+        files = f"amazon_electronics_{name}.npz" if _LOADERS[name] is Amazon else f"the eight files ind.{name}.*"
+        with by_torch_geometric(_LOADERS[name].url, files.lower(), data_folder() / name / "raw"):
+            graph = _LOADERS[name](str(data_folder()), name)[0]
+    return NodeGraph.from_data(Data(x=graph.x, edge_index=graph.edge_index, y=graph.y), seed)
+
+
+def _splits(data: Data, labelled: Tensor, seed: int) -> Tensor:
+    splits = torch.full((len(labelled),), -1)
+    if not all(key in data for key in _MASKS):
+        splits[labelled] = random_split(int(labelled.sum()), int(labelled.sum()) // 5, seed)
+        return splits
+    for number, key in enumerate(_MASKS):
+        masks = data[key].cpu().bool().view(len(labelled), -1)  # some datasets have several splits, one a column
+        mask = masks[:, seed % masks.size(1)] & labelled
+        if (splits[mask] >= 0).any():
+            raise DetError(f"`{key}` shares nodes with another mask")
+        splits[mask] = number
+    return splits
