@@ -1,0 +1,5 @@
+"""Graph property prediction on molecules (section 4.3)."""
+
+from det.graph.run import load_run, train
+
+__all__ = ["load_run", "train"]

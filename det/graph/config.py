@@ -1,0 +1,28 @@
+"""The settings of graph property prediction."""
+
+from typing import Literal
+
+from det.core.config import Config, Count, Expansion, Rate, Share, Size, Weight, Width
+
+
+class GraphConfig(Config):
+    """The defaults suit some thousand molecules. Nothing is fetched: a semantic layer sees every atom."""
+
+    width: Width = 80
+    heads: Size = 8
+    semantic_heads: Size = 8
+    blocks: Size = 2
+    expansion: Expansion = 1.0
+    dropout: Share = 0.0
+    epochs: Size = 20
+    batch_size: Size = 64
+    embedding_lr: Rate = 3e-3
+    weight_decay: Weight = 0.01
+
+    extra_structural: Count = 1
+    walks: Count = 0
+    readout: Literal["sum", "mean"] = "sum"
+
+    @property
+    def variant(self) -> str:
+        return super().variant + ("+" if self.walks else "")

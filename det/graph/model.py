@@ -1,0 +1,80 @@
+"""DET for molecules: Graphormer layers that alternate with semantic layers over all atoms."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from det.graph.config import GraphConfig
+from det.graph.molecules import APART, Batch
+from det.nn import AllPairs, DETBlock
+from det.nn.functional import lowered, normalize
+from det.nn.operators import OPERATORS
+
+_VALUES = 128  # that an atom feature can take
+_DEGREES = 16
+_HIDDEN = 32  # of the map from a pair's encodings to its attention bias
+
+
+class GraphModel(nn.Module):
+    """Degree enters an atom's first state. Distance and the bonds along the way bias structural attention.
+
+    With `walks` (DET+), the chances that a random walk goes from one atom to another in 1, 2, ... steps join both.
+    """
+
+    shift: Tensor
+    scale: Tensor
+
+    def __init__(self, features: int, channels: int, targets: Tensor, config: GraphConfig) -> None:
+        super().__init__()
+        self.config, width = config, config.width
+        self.atoms = nn.Embedding(features * _VALUES + _DEGREES, width)
+        self.distances = nn.Embedding(APART + 1, _HIDDEN)
+        for table in (self.atoms, self.distances):
+            nn.init.normal_(table.weight, std=0.25)
+        self.paths = nn.Linear(channels + config.walks, _HIDDEN)
+        self.bias = nn.Linear(_HIDDEN, config.heads)
+        self.returns = nn.Linear(config.walks, width) if config.walks else None
+        self.layers = nn.ModuleList()
+        for _ in range(config.blocks):
+            # A block's first encoder is structural, unless that kind is switched off.
+            self.layers.extend(self._block().first for _ in range(config.extra_structural))
+            self.layers.extend(self._block().children())
+        self.head = nn.Linear(width, 1)
+        self.head.weight.data.mul_(0.1)
+        self.register_buffer("shift", targets.mean())
+        self.register_buffer("scale", targets.std(correction=0).clamp(min=1e-6))
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Each molecule's prediction, in the target's units."""
+        x, neighbors = self._encodings(batch)
+        for layer in self.layers:
+            x = layer(x, neighbors)
+        with torch.autocast(x.device.type, enabled=False):  # bfloat16 has too few digits for a prediction
+            total: Tensor = (self.head(normalize(x))[..., 0] * batch.mask).sum(1)
+        return self.shift + self.scale * (total / batch.mask.sum(1) if self.config.readout == "mean" else total / 2)
+
+    def _encodings(self, batch: Batch) -> tuple[Tensor, AllPairs]:
+        distance, paths = batch.pairs[..., 0].long(), batch.pairs[..., 1:] / 255
+        bonded = ((distance == 1) & batch.mask[:, None]).float()
+        degree = bonded.sum(2, keepdim=True)
+        ids = torch.cat([batch.atoms.long(), degree.long().clamp(max=_DEGREES - 1)], 2)
+        x = self.atoms(ids + _VALUES * torch.arange(ids.size(2), device=ids.device)).sum(2)
+        if self.returns is not None:
+            walks = _walks(bonded / degree.clamp(min=1), self.config.walks)
+            x = x + self.returns(5 * walks.diagonal(dim1=1, dim2=2).mT)
+            paths = torch.cat([paths, 5 * walks], 3)
+        hidden = self.paths(paths) + F.embedding(distance, lowered(self.distances.weight))
+        bias = 4 * self.bias(F.gelu(hidden) if self.config.walks else hidden)
+        return x, AllPairs(batch.mask, bias.float().permute(0, 3, 1, 2).contiguous())
+
+    def _block(self) -> DETBlock:
+        return self.config.block(OPERATORS[self.config.operator](self.config.width))
+
+
+def _walks(step: Tensor, length: int) -> Tensor:
+    """The first `length` powers of the transition matrices `step` [B, n, n], on a last axis."""
+    powers = [step]
+    with torch.autocast(step.device.type, enabled=False):
+        for _ in range(length - 1):
+            powers.append(powers[-1] @ step)
+    return torch.stack(powers, 3)

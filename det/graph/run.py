@@ -1,0 +1,26 @@
+"""Training DET on molecules, and opening the result."""
+
+from pathlib import Path
+from typing import Any
+
+from det.core.runs import Run, open_run, train_run
+from det.graph.config import GraphConfig
+from det.graph.datasets import load_molecules
+from det.graph.molecules import Molecules
+from det.graph.task import GraphTask
+
+
+def train(
+    data: str, out: str | Path, *, overwrite: bool = False, progress: bool = True, **settings: Any
+) -> Run[GraphTask]:
+    """Train on the benchmark named `data`. The other arguments are those of `det.kg.train`."""
+    config = GraphConfig.of(settings)
+    molecules = load_molecules(data)
+    return train_run("graph", GraphTask(molecules, config), molecules, out, overwrite, progress)
+
+
+def load_run(folder: str | Path, device: str = "auto") -> Run[GraphTask]:
+    """Open a run folder."""
+    return open_run(
+        "graph", folder, device, lambda data, settings: GraphTask(Molecules(**data), GraphConfig.of(settings))
+    )

@@ -1,0 +1,71 @@
+"""Graph property prediction as the trainer sees it: batches of like size, the L1 loss, and MAE."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from det.core.data import split_number
+from det.core.device import resolve, seeded
+from det.core.errors import DetError
+from det.graph.config import GraphConfig
+from det.graph.model import GraphModel
+from det.graph.molecules import Batch, Molecules, Padder
+
+_JITTER = 5  # atoms of noise on the sizes that group molecules, so that batches differ between epochs
+_SHAPES = 6  # padded sizes on a GPU, where each is compiled apart
+
+
+class GraphTask:
+    """Regression of one number for each molecule."""
+
+    search_every, metric, higher_is_better, compilable = 0, "mae", False, True
+
+    def __init__(self, molecules: Molecules, config: GraphConfig) -> None:
+        self.molecules, self.config = molecules, config
+        self.device = device = resolve(config.device)
+        self.pad = Padder(molecules, device)
+        self.train = self.members("train")
+        self.steps_per_epoch = -(-len(self.train) // config.batch_size)
+        self.multiple = -(-int(molecules.sizes.max()) // _SHAPES) if device.type == "cuda" else 1
+        features, channels = molecules.atoms.size(1), molecules.pairs.size(1) - 1
+        with seeded(device, config.seed):
+            self.model = GraphModel(features, channels, molecules.targets[self.train], config).to(device)
+
+    def members(self, split: str) -> Tensor:
+        chosen = (self.molecules.splits == split_number(split)).nonzero()[:, 0]
+        if not len(chosen):
+            raise DetError(f"this dataset has no {split} molecules with a known target")
+        return chosen
+
+    def search(self) -> None:
+        """Nothing is fetched."""
+
+    def batches(self) -> Iterator[Batch]:
+        """Equal batches of molecules of about one size. A few molecules come twice, to fill the last."""
+        steps, sizes = self.steps_per_epoch, self.molecules.sizes
+        order = self.train[torch.randperm(len(self.train))]
+        order = torch.cat([order, order[: -len(order) % steps]])
+        groups = order[(sizes[order] + _JITTER * torch.rand(len(order))).argsort()].view(steps, -1)
+        groups = groups[torch.randperm(steps)]
+        padded = (sizes[groups].amax(1) + self.multiple - 1) // self.multiple * self.multiple
+        return map(self.pad, groups.to(self.device), padded.tolist())
+
+    def loss(self, batch: Batch) -> Tensor:
+        error: Tensor = self.model(batch) - batch.targets
+        return error.abs().mean()
+
+    @torch.no_grad()
+    def errors(self, split: str) -> Tensor:
+        """The absolute error of each molecule of a split, in the dataset's order."""
+        members = self.members(split)
+        sizes, errors = self.molecules.sizes[members], torch.empty(len(members), dtype=torch.float64)
+        self.model.eval()
+        for places in sizes.argsort().split(self.config.batch_size):
+            batch = self.pad(members[places].to(self.device), int(sizes[places].max()))
+            errors[places] = (self.model(batch) - batch.targets).abs().double().cpu()
+        return errors
+
+    def evaluate(self, split: str) -> dict[str, float]:
+        """The mean absolute error over molecules."""
+        return {"mae": self.errors(split).mean().item()}
