@@ -1,0 +1,3 @@
+from det.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,54 @@
+import json
+
+import pytest
+
+from det.cli import main
+
+
+def det(capsys, *words):
+    assert main([str(word) for word in words]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_inspect(capsys):
+    assert det(capsys, "inspect", "kg", "UMLS") == {
+        "entities": 135,
+        "relations": 46,
+        "train": 5216,
+        "valid": 652,
+        "test": 661,
+    }
+
+
+@pytest.mark.parametrize(
+    ("task", "data", "keys"),
+    [
+        ("kg", "Nations", ["mrr", "mr", "hits@1", "hits@3", "hits@10", "queries"]),
+        ("node", "KarateClub", ["accuracy"]),
+        ("graph", "NCI-TPSA", ["mae"]),
+    ],
+)
+def test_evaluate_repeats_what_train_printed(task, data, keys, capsys, tmp_path):
+    trained = det(capsys, "train", task, data, "--out", tmp_path / "run", "--epochs", 1, "--set", "width=16")
+    assert list(trained["test"]) == keys
+    assert det(capsys, "evaluate", tmp_path / "run") == trained["test"]
+    assert det(capsys, "evaluate", tmp_path / "run", "--split", "valid") == trained["valid"]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train kg UMLS --out run --set epocs=3", "unknown setting 'epocs'; did you mean 'epochs'?"),
+        ("train kg UMLS --out run --set out=3", "unknown setting 'out'"),
+        ("train node Coral --out run", "the benchmarks are Cora"),
+        ("inspect kg absent.txt", "absent.txt"),
+        ("evaluate .", "not a run folder"),
+    ],
+)
+def test_a_mistake_is_one_line(command, message, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(command.split()) == 1
+    printed = capsys.readouterr()
+    assert message in printed.err
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert not (tmp_path / "run").exists()

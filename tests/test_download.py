@@ -1,0 +1,78 @@
+"""Downloads, from a server on the loopback interface."""
+
+import hashlib
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from torch_geometric.datasets import ZINC, Amazon, Planetoid
+
+from det import DetError
+from det.graph.datasets import load_molecules
+from det.kg import datasets
+from det.node.graph import load_graph
+
+IDS, SYNSETS = b"01\t_hypernym\t02\n", b"dog.n.01\t_hypernym\tcanine.n.02\n"
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """The folder that every benchmark's address now points to. It holds a WN18RR of one triple."""
+    folder = tmp_path / "site"
+    for part, content in (("original", IDS), ("text", SYNSETS)):
+        (folder / "WN18RR" / part).mkdir(parents=True)
+        for split in ("train", "valid", "test"):
+            (folder / "WN18RR" / part / f"{split}.txt").write_bytes(content)
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    url = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(datasets, "SOURCE", url)
+    monkeypatch.setattr("det.graph.datasets.OGB", url)
+    for loader in (Planetoid, Amazon, ZINC):
+        monkeypatch.setattr(loader, "url", url + "/absent/x")
+    benchmark = datasets.Benchmark("WN18RR/original", (hashlib.sha256(IDS).hexdigest(),) * 3)
+    monkeypatch.setitem(datasets.BENCHMARKS, "WN18RR", benchmark)
+    yield folder
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_benchmark_is_downloaded_once_with_its_names(site):
+    assert datasets.load_graph("wn18rr").labels == {"01": "dog.n.01", "02": "canine.n.02"}
+    (site / "WN18RR").rename(site / "gone")
+    assert datasets.load_graph("WN18RR").labels["01"] == "dog.n.01"
+
+
+def test_a_wrong_checksum_leaves_no_file(site, tmp_path):
+    (site / "WN18RR/original/train.txt").write_bytes(IDS[:-3])
+    with pytest.raises(DetError, match="SHA-256"):
+        datasets.load_graph("WN18RR")
+    assert not list((tmp_path / "data/WN18RR/raw").iterdir())
+
+
+def test_an_edited_file_is_refused_and_kept(site, tmp_path):
+    datasets.load_graph("WN18RR")
+    (tmp_path / "data/WN18RR/raw/test.txt").write_bytes(SYNSETS)
+    with pytest.raises(DetError, match=r"test\.txt fails its SHA-256"):
+        datasets.load_graph("WN18RR")
+    assert (tmp_path / "data/WN18RR/raw/test.txt").read_bytes() == SYNSETS
+
+
+@pytest.mark.parametrize(
+    ("load", "name", "file"),
+    [
+        (datasets.load_graph, "FB15k-237", "train.txt"),
+        (load_graph, "Cora", "ind.cora.*"),
+        (load_graph, "Photo", "amazon_electronics_photo.npz"),
+        (load_molecules, "ZINC", "{train,val,test}.{pickle,index}"),
+        (load_molecules, "PCQM4M", "pcqm4m_kddcup2021.zip"),
+    ],
+)
+def test_with_no_data_one_line_says_which_file_to_put_where(site, tmp_path, load, name, file):
+    with pytest.raises(DetError, match="cannot download") as error:
+        load(name)
+    assert str(tmp_path / "data" / name / "raw") in str(error.value)
+    assert file in str(error.value)
+    assert "\n" not in str(error.value)

@@ -1,0 +1,152 @@
+"""The trainer and the run folder, for all three tasks."""
+
+import json
+from importlib import import_module
+
+import pytest
+import torch
+from conftest import assert_same_weights, tiny_task, train_tiny
+
+from det import DetError
+from det.core.optim import Muon
+from det.core.runs import train_run
+from det.graph.config import GraphConfig
+from det.kg.config import KGConfig
+from det.node.config import NodeConfig
+
+each_task = pytest.mark.parametrize("name", ["kg", "node", "graph"])
+
+
+def spoil_third_epoch(name, folder, spoil, **settings):
+    task, data = tiny_task(name, **settings)
+    loss, steps = task.loss, iter(range(10**6))
+    task.loss = lambda batch: spoil(loss(batch)) if next(steps) >= 2 * task.steps_per_epoch else loss(batch)
+    train_run(name, task, data, folder, overwrite=False, progress=False)
+
+
+def interrupt(_):
+    raise KeyboardInterrupt
+
+
+@each_task
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(name, precision, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        spoil_third_epoch(name, tmp_path / "cut", interrupt, precision=precision)
+    first_epochs = torch.load(tmp_path / "cut/checkpoint.pt")["history"]["curve"]
+    resumed, whole = (train_tiny(name, tmp_path / folder, precision=precision) for folder in ("cut", "whole"))
+    assert_same_weights(resumed, whole)
+    assert [point["loss"] for point in resumed.info["curve"]] == [point["loss"] for point in whole.info["curve"]]
+    assert len(first_epochs) == 2
+    assert resumed.info["curve"][:2] == first_epochs  # with their seconds, so they were not trained again
+    assert not (tmp_path / "cut/checkpoint.pt").exists()
+
+
+def test_a_checkpoint_of_other_settings_is_not_resumed(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        spoil_third_epoch("kg", tmp_path / "cut", interrupt)
+    with pytest.raises(DetError, match="other settings"):
+        train_tiny("kg", tmp_path / "cut", lr=0.01)
+    assert_same_weights(train_tiny("kg", tmp_path / "cut", True, lr=0.01), train_tiny("kg", tmp_path / "new", lr=0.01))
+
+
+def test_a_nan_loss_stops_training_and_keeps_the_last_good_checkpoint(tmp_path):
+    with pytest.raises(DetError, match="NaN or infinite in epoch 3"):
+        spoil_third_epoch("kg", tmp_path, lambda loss: loss * torch.nan)
+    state = torch.load(tmp_path / "checkpoint.pt")
+    assert len(state["history"]["curve"]) == 2
+    assert all(tensor.isfinite().all() for tensor in state["model"].values())
+
+
+@each_task
+def test_a_stored_run_has_the_best_epochs_score(name, tmp_path):
+    run = train_tiny(name, tmp_path, epochs=6, lr=0.1)
+    metric, pick = run._task.metric, min if name == "graph" else max
+    loaded = import_module(f"det.{name}").load_run(tmp_path, "cpu")
+    assert loaded.evaluate("valid")[metric] == pick(point[metric] for point in run.info["curve"])
+    assert loaded.evaluate("test") == run.evaluate("test")
+    assert sorted(p.name for p in tmp_path.iterdir()) == [
+        "graph.safetensors",
+        "model.safetensors",
+        "names.json",
+        "run.json",
+    ]
+
+
+@each_task
+@pytest.mark.parametrize(
+    "switch",
+    [
+        {"semantic": False},
+        {"structural": False},
+        {"operator": "l1"},
+        {"operator": "l2"},
+        {"operator": "infonce"},
+        {"seed": 1},
+    ],
+)
+def test_each_switch_trains_another_model(name, switch, tmp_path):
+    plain, other = train_tiny(name, tmp_path / "a", epochs=1), train_tiny(name, tmp_path / "b", epochs=1, **switch)
+    assert plain.info["curve"][0]["loss"] != other.info["curve"][0]["loss"]
+
+
+def test_nothing_is_overwritten_unasked(tmp_path):
+    train_tiny("kg", tmp_path / "run")
+    with pytest.raises(DetError, match="finished run"):
+        train_tiny("kg", tmp_path / "run", seed=1)
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(DetError, match="not a run folder"):
+        train_tiny("kg", tmp_path, overwrite=True)
+
+
+def test_a_damaged_or_newer_run_is_named_as_such(tmp_path):
+    from det import kg
+
+    info = train_tiny("kg", tmp_path).info
+    (tmp_path / "model.safetensors").write_bytes((tmp_path / "model.safetensors").read_bytes()[:-10])
+    with pytest.raises(DetError, match="truncated"):
+        kg.load_run(tmp_path)
+    (tmp_path / "run.json").write_text(json.dumps(info | {"format": 2}))
+    with pytest.raises(DetError, match="format 2"):
+        kg.load_run(tmp_path)
+
+
+@pytest.mark.parametrize("config", [KGConfig, NodeConfig, GraphConfig])
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("epocs", 3), ("epochs", 0), ("epochs", 2.5), ("lr", "nan"), ("dropout", 1), ("operator", "l3"), ("width", 30)],
+)
+def test_a_bad_setting_is_named(config, key, value):
+    with pytest.raises(DetError, match=f"'{key}'"):
+        config.of({key: value})
+
+
+@pytest.mark.parametrize(
+    ("config", "variant"),
+    [
+        (KGConfig(), "det"),
+        (KGConfig(fetch_weight=0), "dual-no-fetch"),
+        (KGConfig(semantic=False), "structural"),
+        (KGConfig(structural=False), "semantic"),
+        (KGConfig(structural=False, fetch_weight=0), "semantic-no-fetch"),
+        (KGConfig(operator="l1"), "det-l1"),
+        (NodeConfig(model="gat"), "gat"),
+        (GraphConfig(structural=False), "semantic-no-fetch"),
+        (GraphConfig(walks=8), "det+"),
+    ],
+)
+def test_a_models_name_follows_from_its_switches(config, variant):
+    assert config.variant == variant
+
+
+def test_muon_follows_torchs():
+    ours = [torch.zeros(shape, requires_grad=True) for shape in ((8, 16), (16, 8), (8, 8))]
+    theirs = [torch.zeros_like(matrix, requires_grad=True) for matrix in ours]
+    optimizers = Muon(ours, 0.1, 0.5, torch.float32), torch.optim.Muon(theirs, 0.1, 0.5, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        for a, b in zip(ours, theirs, strict=True):
+            a.grad = torch.randn_like(a)
+            b.grad = a.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    torch.testing.assert_close(ours, theirs, atol=0.005, rtol=0)  # theirs is in bfloat16; entries are about 0.05
