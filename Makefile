@@ -1,0 +1,32 @@
+# Both targets first install the project into .venv. `make demo ENV=$CONDA_PREFIX` uses an existing environment.
+PYTHON ?= python3
+ENV ?= .venv
+export PATH := $(abspath $(ENV))/bin:$(PATH)
+BIN := $(abspath $(ENV))/bin
+
+.PHONY: demo test install
+
+install: $(ENV)/bin/det
+
+# Torch goes first and alone, so that no other requirement picks its version.
+.venv/bin/det: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet $$(grep -o 'torch==[0-9.]*' pyproject.toml)
+	$(BIN)/pip install --quiet --editable '.[repro,test]'
+	touch $@
+
+# DVC refuses a git-ignored dvc.yaml, so the demo is a project of its own, with a copy of the code.
+demo: install
+	rm -rf demo/det demo/notebooks
+	mkdir -p demo/.dvc
+	cp -R det notebooks dvc.yaml .dvcignore profiles/demo/params.yaml demo/
+	cp .dvc/config demo/.dvc/
+	cd demo && $(BIN)/dvc config core.no_scm true && $(BIN)/dvc repro
+	@$(BIN)/python -m det.report demo/results
+	@echo "The report is demo/runs/demo/report.ipynb; tables are in demo/results, and figures in demo/figures."
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q

@@ -1,0 +1,73 @@
+"""A stage of dvc.yaml: `python -m det.pipeline NOTEBOOK [SECTION NAME]` runs a notebook through papermill.
+
+The notebook's parameters are the entry SECTION.NAME of ./params.yaml. The executed copy goes under runs/.
+"""
+
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import papermill
+import torch
+import yaml
+from traitlets.config import Config
+
+from det import DetError
+
+# A training step frees and asks again for the same large buffers. This lets glibc keep them, which saves page faults.
+_KEEP_MEMORY = "glibc.malloc.hugetlb=1:glibc.malloc.trim_threshold=4000000000:glibc.malloc.mmap_max=0"
+
+
+def reject_unknown(names: Iterable[str], declared: Iterable[str]) -> None:
+    """For a notebook's first cell after its parameters: papermill alone lets a misspelt parameter pass."""
+    if unknown := sorted(name for name in set(names) - {*declared, "declared"} if not name.startswith("_")):
+        raise DetError(f"unknown parameter '{unknown[0]}'; a model's settings go under 'settings'")
+
+
+def run_stage(notebook: str, section: str | None = None, name: str | None = None) -> None:
+    params = yaml.safe_load(Path("params.yaml").read_bytes())
+    root, profile = Path(params["root"]), params["profile"]
+    parameters = {"root": "."}
+    if section:
+        if params["device"] == "cuda" and not torch.cuda.is_available():
+            raise DetError("this profile needs a GPU, and torch finds none. Run: dvc repro profiles/cpu/dvc.yaml")
+        entry = params[section][name]
+        parameters = entry | {
+            "settings": {"device": params["device"]} | entry.get("settings", {}),
+            "profile": profile,
+            "run_folder": f"runs/{profile}/{name}",
+            "record_path": f"results/{profile}/records/{name}.json",
+        }
+    _execute(root, notebook, root / "runs" / profile / f"{name or notebook}.ipynb", parameters)
+
+
+def _execute(root: Path, notebook: str, executed: Path, parameters: dict[str, Any]) -> None:
+    executed.parent.mkdir(parents=True, exist_ok=True)
+    os.environ.setdefault("GLIBC_TUNABLES", _KEEP_MEMORY)
+    with TemporaryDirectory() as sockets:
+        # The kernel listens on private socket files, not on ports. Windows has none.
+        transport = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
+        try:
+            papermill.execute_notebook(
+                root / "notebooks" / f"{notebook}.ipynb",
+                executed,
+                parameters,
+                kernel_name="python3",  # this environment's, whichever the notebook was saved under
+                cwd=root,
+                progress_bar=False,
+                stdout_file=sys.stdout,
+                stderr_file=sys.stderr,
+                config=Config({"KernelManager": transport}),
+            )
+        except papermill.PapermillExecutionError as error:
+            raise DetError(f"{error.evalue} ({error.ename}; see {executed})") from None
+
+
+if __name__ == "__main__":
+    try:
+        run_stage(*sys.argv[1:])
+    except DetError as error:
+        sys.exit(f"det: {error}")
