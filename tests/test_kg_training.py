@@ -115,3 +115,8 @@ def test_a_record_holds_every_rank_and_the_true_neighbors(tmp_path):
         assert all({name, other} in linked for other in entry["structural"]["entities"][1:])
         assert not any(other == name or {name, other} in linked for other in entry["semantic"]["entities"])
         assert sum(entry["semantic"]["attention"][0]) == pytest.approx(1, abs=0.01)
+        asked = entry["relation"].removesuffix(" (inverse)")
+        for answer, known in zip(entry["answers"]["entities"], entry["answers"]["known"], strict=True):
+            head, tail = (name, answer) if asked == entry["relation"] else (answer, name)
+            row = [graph.entities.index(head), graph.relations.index(asked), graph.entities.index(tail)]
+            assert known == next((s for s in ("train", "valid", "test") if row in graph.split(s).tolist()), "")

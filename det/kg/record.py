@@ -1,17 +1,14 @@
 """What the pipeline keeps of a trained run: scores, ranks, the control, and an extract of its attention."""
 
 from collections import defaultdict
-from typing import Any
 
-import torch
 from torch import Tensor
 
-from det.core.records import Record, extract_sample, random_neighbors, rounded
+from det.core.records import Record, extract_sample, random_neighbors
 from det.core.runs import Run
+from det.kg.describe import describe
 from det.kg.ranking import rank_metrics
 from det.kg.task import KGTask
-from det.nn import StructuralEncoder
-from det.nn.encoder import attention_weights
 
 FIGURE_4 = ("/m/059wk", "01835496")  # Nintendo and travel.v.01
 
@@ -43,42 +40,14 @@ def _by_relation(task: KGTask, split: str, ranks: Tensor) -> dict[str, dict[str,
     return dict(sorted(groups.items()))
 
 
-@torch.no_grad()
 def extract(run: Run[KGTask]) -> Record:
-    """Both kinds of neighbour of Figure 4's entities and of a random sample, with scores and attention.
-
-    Attention depends on the query, so each entity is asked the relation of its first training edge.
-    """
-    task = run._task
-    graph, model, index = task.graph, task.model.eval(), task.index
-    model.cache_states()
-    linked = index.degree.nonzero()[:, 0].cpu()
-    sample = linked[extract_sample(len(linked), 300)]
+    """Describe Figure 4's entities and a random sample of others."""
+    task, graph = run._task, run._task.graph
+    task.model.cache_states()
+    linked = task.index.degree.nonzero()[:, 0].cpu()
+    sample = linked[extract_sample(len(linked), 200)]
     chosen = {*sample.tolist(), *(graph.entities.index(name) for name in FIGURE_4 if name in graph.entities)}
-    source = torch.tensor(sorted(chosen), device=task.device)
-    relation = index.edges(source, 1, random=False).relations[:, 0]
-    context, fetched = model.context(source), model.semantic_ids[source]
-    with attention_weights(model) as layers:
-        model(source, relation)
-    relations = [*graph.relations, *(f"{name} (inverse)" for name in graph.relations), "(self)"]
-
-    def neighbors(row: int, ids: Tensor, mask: Tensor, structural: bool) -> dict[str, Any]:
-        ids, mask = ids[row][mask[row]], mask[row]
-        weights = [w[row].mean(0)[mask] for layer, w in layers if isinstance(layer, StructuralEncoder) == structural]
-        found = {"entities": [graph.entities[i] for i in ids.tolist()], "attention": [rounded(w) for w in weights]}
-        if structural:
-            found["relations"] = [relations[i] for i in context.relations[row][mask].tolist()]
-        if model.operator is not None:
-            found["scores"] = rounded(model.operator(model.entities(source[row, None]), model.entities(ids))[0])
-        return found
-
-    entities: dict[str, Any] = {
-        graph.entities[entity]: {
-            "relation": relations[asked],
-            "structural": neighbors(row, context.entities, context.mask, structural=True),
-            "semantic": neighbors(row, fetched, fetched >= 0, structural=False),
-        }
-        for row, (entity, asked) in enumerate(zip(source.tolist(), relation.tolist(), strict=True))
-    }
-    named = {name for e in entities.values() for kind in ("structural", "semantic") for name in e[kind]["entities"]}
+    entities = {graph.entities[source]: describe(task, source) for source in sorted(chosen)}
+    lists = (entity[part] for entity in entities.values() for part in ("structural", "semantic", "answers"))
+    named = {name for found in lists for name in found["entities"]}
     return {"entities": entities, "labels": {name: graph.labels[name] for name in sorted(named & set(graph.labels))}}

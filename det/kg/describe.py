@@ -1,0 +1,65 @@
+"""What a trained model does with a query: whom it attends to, and what it answers."""
+
+import torch
+from torch import Tensor
+
+from det.core.data import SPLITS
+from det.core.records import Record, rounded
+from det.kg.graph import KnowledgeGraph
+from det.kg.index import both_directions
+from det.kg.task import KGTask
+from det.nn import StructuralEncoder
+from det.nn.encoder import attention_weights
+
+
+def relation_names(graph: KnowledgeGraph) -> list[str]:
+    """By the model's ids: the graph's relations, their reciprocals, and the link from an entity to itself."""
+    return [*graph.relations, *(f"{name} (inverse)" for name in graph.relations), "(self)"]
+
+
+@torch.no_grad()
+def describe(task: KGTask, source: int, relation: int | None = None, top: int = 5) -> Record:
+    """Both kinds of neighbour of `source`, with their scores (Equation 4) and attention, and its `top` answers.
+
+    The relation asked is by default that of one of its training edges. Call `cache_states` on the model first.
+    """
+    graph, model, relations = task.graph, task.model.eval(), relation_names(task.graph)
+    centre = torch.tensor([source], device=task.device)
+    if relation is None:
+        relation = int(task.index.edges(centre, 1, random=False).relations)
+    context, fetched = model.context(centre), model.semantic_ids[centre]
+    with attention_weights(model) as layers:
+        scores, answers = model(centre, torch.full_like(centre, relation))[0].topk(min(top, len(graph.entities)))
+
+    def names(ids: Tensor) -> list[str]:
+        return [graph.entities[i] for i in ids.tolist()]
+
+    def neighbors(ids: Tensor, mask: Tensor, structural: bool) -> Record:
+        weights = [w.mean(1)[mask] for layer, w in layers if isinstance(layer, StructuralEncoder) == structural]
+        found: Record = {"entities": names(ids[mask]), "attention": [rounded(w) for w in weights]}
+        if structural:
+            found["relations"] = [relations[i] for i in context.relations[mask].tolist()]
+        if model.operator is not None:
+            found["scores"] = rounded(model.operator(model.entities(centre), model.entities(ids[mask]))[0])
+        return found
+
+    known = _known_answers(graph, source, relation)
+    return {
+        "relation": relations[relation],
+        "structural": neighbors(context.entities, context.mask, structural=True),
+        "semantic": neighbors(fetched, fetched >= 0, structural=False),
+        "answers": {
+            "entities": names(answers),
+            "scores": rounded(scores),
+            "known": [known.get(answer, "") for answer in answers.tolist()],
+        },
+    }
+
+
+def _known_answers(graph: KnowledgeGraph, source: int, relation: int) -> dict[int, str]:
+    """The first split that holds each true answer."""
+    known: dict[int, str] = {}
+    for split in reversed(SPLITS):
+        rows = both_directions(graph.split(split), len(graph.relations))
+        known |= dict.fromkeys(rows[(rows[:, 0] == source) & (rows[:, 1] == relation), 2].tolist(), split)
+    return known
