@@ -51,6 +51,7 @@ class GraphModel(nn.Module):
             x = layer(x, neighbors)
         with torch.autocast(x.device.type, enabled=False):  # bfloat16 has too few digits for a prediction
             total: Tensor = (self.head(normalize(x))[..., 0] * batch.mask).sum(1)
+        # A sum over atoms is halved, so that its first values are of about the targets' spread.
         return self.shift + self.scale * (total / batch.mask.sum(1) if self.config.readout == "mean" else total / 2)
 
     def _encodings(self, batch: Batch) -> tuple[Tensor, AllPairs]:

@@ -19,9 +19,12 @@ class NodeConfig(FetchingConfig):
     weight_decay: Weight = 0.05
     validate_every: Size = 5
 
+    hops: Count = 0
     neighbors: Count = 0
     feature_dropout: Share = 0.5
     node_dropout: Share = 0.3
+    semantic_dropout: Share = 0.0
+    feature_decay: Weight = 0.0
     label_smoothing: Share = 0.1
     residual: bool = False
 

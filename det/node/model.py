@@ -1,9 +1,14 @@
 """DET for node classification, and the baselines that are rerun beside it."""
 
+import warnings
+from itertools import accumulate
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torch_geometric.nn import GATConv, GCNConv, SAGEConv
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
+from torch_geometric.utils import to_torch_csr_tensor
 
 from det.nn import DETBlock, semantic_search
 from det.nn.functional import dropout, lowered, normalize
@@ -38,6 +43,23 @@ class Features(nn.Module):
         return x.float() * dropout(self.weight.new_ones(len(x), 1), self.config.node_dropout, self.training)
 
 
+class Hops(nn.Module):
+    """NAGphormer's view of a node: an attention-weighted sum of its features averaged over 0 to `hops` hops."""
+
+    def __init__(self, graph: NodeGraph, hops: int, width: int, device: torch.device) -> None:
+        super().__init__()
+        edge_index, weights = gcn_norm(graph.edge_index, num_nodes=len(graph.y))
+        with warnings.catch_warnings(action="ignore"):  # that compressed sparse rows are in beta
+            self.step = to_torch_csr_tensor(edge_index, weights, len(graph.y)).to(device)
+        self.key = nn.Parameter(torch.zeros(width))
+        self.bias = nn.Parameter(torch.zeros(hops + 1, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        with torch.autocast(x.device.type, enabled=False):  # sparse products need float32
+            tokens = torch.stack(list(accumulate(self.bias[1:], lambda x, _: self.step @ x, initial=x)))
+            return ((tokens @ self.key + self.bias).softmax(0)[..., None] * tokens).sum(0)
+
+
 class NodeDET(nn.Module):
     """Every node is a centre. Degree is its position information, as in Graphormer's centrality encoding."""
 
@@ -49,6 +71,7 @@ class NodeDET(nn.Module):
         degree = torch.bincount(graph.edge_index[0], minlength=nodes).to(device)
         self.degree_class = (2 * degree.log1p()).round().long().clamp(max=15)
         self.features = Features(graph, config, device)
+        self.hops = Hops(graph, config.hops, width, device) if config.hops and config.structural else nn.Identity()
         self.centrality = nn.Embedding(16, width)
         nn.init.normal_(self.centrality.weight, std=0.02)
         self.operator = OPERATORS[config.operator](width) if config.semantic else None
@@ -58,7 +81,7 @@ class NodeDET(nn.Module):
 
     def forward(self, edge_index: Tensor) -> tuple[Tensor, Tensor]:
         """Each node's class scores, and its state after the first encoder, by which neighbours are fetched."""
-        x = self.features() + self.centrality(self.degree_class)
+        x = self.hops(self.features()) + self.centrality(self.degree_class)
         structural, semantic = self.neighborhoods(edge_index)
         states = [x]
         for block in self.blocks:
@@ -67,10 +90,15 @@ class NodeDET(nn.Module):
         return self.head(dropout(normalize(states[-1]), self.config.dropout, self.training)), states[1]
 
     def neighborhoods(self, edge_index: Tensor) -> tuple[Tensor, Tensor]:
-        """The edges that Equations 3 and 7 sum over. A semantic neighbour that is lacking points to a self-loop."""
+        """The edges that Equations 3 and 7 sum over. A semantic neighbour that is lacking points to a self-loop.
+
+        In training, a share of the nodes lacks all of them: a training node's state holds its label by rote, so
+        what it fetches is more telling than what a held-out node does.
+        """
         own = torch.arange(len(self.semantic_ids), device=edge_index.device)
         centres = own[:, None].expand_as(self.semantic_ids)
-        fetched = torch.where(self.semantic_ids >= 0, self.semantic_ids, centres)
+        kept = dropout(torch.ones_like(own[:, None], dtype=torch.float), self.config.semantic_dropout, self.training)
+        fetched = torch.where((self.semantic_ids >= 0) & (kept > 0), self.semantic_ids, centres)
         return torch.cat([own.expand(2, -1), edge_index], 1), torch.stack([fetched, centres]).flatten(1)
 
     @torch.no_grad()

@@ -55,6 +55,7 @@ class NodeTask:
         config, train = self.config, self.members[0]
         scores, states = self.model(batch)
         loss = F.cross_entropy(scores[train].float(), self.y[train], label_smoothing=config.label_smoothing)
+        loss = loss + config.feature_decay / 2 * self.model.features.weight.square().sum()
         if not (self.search_every and config.fetch_weight):
             return loss
         return loss + config.fetch_weight * self._fetching_loss(states)
