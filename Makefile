@@ -23,7 +23,7 @@ demo: install
 	cp .dvc/config demo/.dvc/
 	cd demo && $(BIN)/dvc config core.no_scm true && $(BIN)/dvc repro
 	@$(BIN)/python -m det.report demo/results
-	@echo "The report is demo/runs/demo/report.ipynb; tables are in demo/results, and figures in demo/figures."
+	@echo "The report is demo/results/report.html. To explore the models: $(ENV)/bin/jupyter lab notebooks/explorer.ipynb"
 
 test: install
 	$(BIN)/ruff check .

@@ -60,11 +60,53 @@ stages:
             cache: false
             persist: true
 
-  # Rewrites the tables in results/ and the figures in figures/ from the records of all profiles. It declares
-  # none of them, because DVC lets only one pipeline own a file and each profile has this stage.
+  hops:
+    foreach: ${hops}
+    do:
+      cmd: python -m det.pipeline hops hops ${key}
+      deps:
+        - ${root}/det/kg
+        - ${root}/det/studies/hops.py
+        - ${root}/notebooks/hops.ipynb
+      params:
+        - hops.${key}
+      outs: *record
+
+  timing:
+    foreach: ${timing}
+    do:
+      cmd: python -m det.pipeline timing timing ${key}
+      deps:
+        - ${root}/det/core
+        - ${root}/det/nn
+        - ${root}/det/${item.task}
+        - ${root}/det/studies/timing.py
+        - ${root}/notebooks/timing.ipynb
+      params:
+        - device
+        - timing.${key}
+      outs: *record
+
+  # The report is made from the records of all profiles, but DVC lets only one pipeline own a file. So the cpu
+  # profile has `report`, and the gpu profile has `refresh`: the same command, with no declared outputs.
   report:
-    cmd: python -m det.pipeline report
-    deps:
-      - ${root}/det/report
-      - ${root}/notebooks/report.ipynb
-      - ${root}/results/${profile}/records
+    foreach: ${report}
+    do:
+      cmd: python -m det.pipeline report
+      deps: &report-inputs
+        - ${root}/det/report
+        - ${root}/notebooks/report.ipynb
+        - ${root}/results/${profile}/records
+      outs:
+        - ${root}/results/summary.csv: &in-git
+            cache: false
+            persist: true
+        - ${root}/results/tables: *in-git
+        - ${root}/results/report.html: *in-git
+        - ${root}/figures: *in-git
+
+  refresh:
+    foreach: ${refresh}
+    do:
+      cmd: python -m det.pipeline report
+      deps: *report-inputs

@@ -1,7 +1,7 @@
 """An independent reproduction of DET, the Dual-Encoding Transformer (Guo et al.).
 
 `det.nn` has the paper's layers, and `det.kg`, `det.node` and `det.graph` train them for its three tasks.
-The names in those packages' `__all__` are the public interface.
+`det.explore` shows what they attend to. The names in those packages' `__all__` are the public interface.
 """
 
 from det.core.errors import DetError

@@ -30,18 +30,20 @@ def reject_unknown(names: Iterable[str], declared: Iterable[str]) -> None:
 def run_stage(notebook: str, section: str | None = None, name: str | None = None) -> None:
     params = yaml.safe_load(Path("params.yaml").read_bytes())
     root, profile = Path(params["root"]), params["profile"]
-    parameters = {"root": "."}
-    if section:
-        if params["device"] == "cuda" and not torch.cuda.is_available():
-            raise DetError("this profile needs a GPU, and torch finds none. Run: dvc repro profiles/cpu/dvc.yaml")
-        entry = params[section][name]
-        parameters = entry | {
-            "settings": {"device": params["device"]} | entry.get("settings", {}),
-            "profile": profile,
-            "run_folder": f"runs/{profile}/{name}",
-            "record_path": f"results/{profile}/records/{name}.json",
-        }
-    _execute(root, notebook, root / "runs" / profile / f"{name or notebook}.ipynb", parameters)
+    executed = root / "runs" / profile / f"{name or notebook}.ipynb"
+    if section is None:
+        from det.report.page import export_html  # a training stage imports nothing that it does not depend on
+
+        _execute(root, notebook, executed, {"root": "."})
+        export_html(executed, root / "results" / f"{notebook}.html")
+        return
+    if params["device"] == "cuda" and not torch.cuda.is_available():
+        raise DetError("this profile needs a GPU, and torch finds none. Run: dvc repro profiles/cpu/dvc.yaml")
+    parameters = params[section][name] | {"profile": profile, "record_path": f"results/{profile}/records/{name}.json"}
+    if notebook != "hops":  # which has no model
+        settings = {"device": params["device"]} | parameters.get("settings", {})
+        parameters |= {"settings": settings, "run_folder": f"runs/{profile}/{name}"}
+    _execute(root, notebook, executed, parameters)
 
 
 def _execute(root: Path, notebook: str, executed: Path, parameters: dict[str, Any]) -> None:

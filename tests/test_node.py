@@ -8,6 +8,7 @@ from torch_geometric.data import Data
 from det import DetError, node
 from det.node.config import NodeConfig
 from det.node.graph import load_graph
+from det.node.model import Hops
 from det.node.record import extract, scored
 from det.node.task import NodeTask
 from det.node.tuning import tune_and_train
@@ -110,3 +111,26 @@ def test_tuning_picks_by_validation_accuracy_and_records_true_neighbors(tmp_path
     for centre, entry in extract(runs[0])["nodes"].items():
         assert all(other == int(centre) or [int(centre), other] in edges for other in entry["structural"]["nodes"])
         assert not any([int(centre), other] in edges for other in entry["semantic"]["nodes"])
+
+
+def test_hop_tokens_against_dense_powers_of_the_normalised_adjacency():
+    graph, x = load_graph(random_data()), torch.randn(40, 5)
+    hops = Hops(graph, 2, 5, torch.device("cpu"))
+    for parameter in hops.parameters():
+        torch.nn.init.normal_(parameter)
+    linked = torch.eye(40).index_put(tuple(graph.edge_index), torch.tensor(1.0))
+    step = linked / (linked.sum(0) * linked.sum(1, keepdim=True)).sqrt()
+    tokens = torch.stack([x, step @ x, step @ step @ x], 1)
+    weights = (tokens @ hops.key + hops.bias.T).softmax(1)
+    torch.testing.assert_close(hops(x), torch.einsum("nk,nkd->nd", weights, tokens))
+
+
+def test_semantic_dropout_takes_all_of_a_nodes_neighbors_and_only_in_training():
+    task, _ = tiny_task("node", semantic_dropout=0.5)
+    task.search()
+    own, fetched = torch.arange(40)[:, None], task.model.semantic_ids
+    trained, tested = (task.model.train(on).neighborhoods(task.edge_index)[1][0].view(40, -1) for on in (True, False))
+    dropped = (trained == own).all(1)
+    assert tested.equal(fetched)
+    assert 10 < dropped.sum() < 30
+    assert trained[~dropped].equal(fetched[~dropped])

@@ -43,7 +43,8 @@ class Project:
 
     def set_params(self, settings, **sections):
         entry = {"data": "Nations", "schedule": "full", "seeds": [0], "settings": settings}
-        params = {"profile": "cpu", "root": "../..", "device": "cpu", "node": {}, "graph": {}, "run_pcqm4m": []}
+        params = {"profile": "cpu", "root": "../..", "device": "cpu", "report": ["all"]}
+        params |= {section: {} for section in ("node", "graph", "run_pcqm4m", "hops", "timing", "refresh")}
         (self.folder / "profiles/cpu/params.yaml").write_text(yaml.dump(params | {"kg": {"Nations": entry}} | sections))
 
     def run(self, *words, fails=False):
@@ -64,7 +65,9 @@ def test_stages_run_once_and_again_only_when_their_own_code_changes(project):
     notebook = project.folder / "notebooks/kg.ipynb"
     notebook.write_text(notebook.read_text().replace('"name": "python3"', '"name": "someone-elses-kernel"'))
     run = {"schedule": "full", "seeds": [0, 1], "settings": SMALL}
-    project.set_params(SMALL, node={"Karate": {"data": "KarateClub", **run}}, graph={"NCI": {"data": "NCI-TPSA", **run}})
+    project.set_params(
+        SMALL, node={"Karate": {"data": "KarateClub", **run}}, graph={"NCI": {"data": "NCI-TPSA", **run}}
+    )
     assert project.run("dvc", "repro", CPU).count("Running stage") == 4
     summary = pd.read_csv(project.folder / "results/summary.csv")
     assert set(summary["artifact"]) == {"table2", "table3", "table5", "table6"}
@@ -73,7 +76,7 @@ def test_stages_run_once_and_again_only_when_their_own_code_changes(project):
     assert (project.folder / "det/kg/__pycache__").exists()
     assert "Running stage" not in project.run("dvc", "repro", CPU)
     stale = set()
-    for module, stage in (("report/tables", "report"), ("node/model", "node@Karate"), ("kg/model", "kg@Nations")):
+    for module, stage in (("report/tables", "report@all"), ("node/model", "node@Karate"), ("kg/model", "kg@Nations")):
         with (project.folder / f"det/{module}.py").open("a") as file:
             file.write("# edited\n")
         stale.add(stage)

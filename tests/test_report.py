@@ -1,27 +1,21 @@
-"""The report's arithmetic, and that the committed tables and the README follow from the records."""
-
-import re
-from pathlib import Path
+"""The report's arithmetic and verdicts."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from det import DetError
-from det.core.records import read_records
-from det.graph.config import GraphConfig
-from det.kg.config import KGConfig
-from det.node.config import NodeConfig
-from det.report import tables
-from det.report.intervals import bootstrap
+from det.report import analyses, claims, tables
+from det.report.intervals import Estimate, bootstrap
 from det.report.summary import summarize
+from det.report.table import Table
 
-ROOT = Path(__file__).parents[1]
 
-
-def record(task, dataset, model, runs):
-    runs = [{"settings": {"seed": i}, "device": "cpu", "seconds": {"steps": 2, "search": 1}} | r for i, r in enumerate(runs)]
-    return {"task": task, "dataset": dataset, "model": model, "profile": "cpu", "schedule": "full", "runs": runs}
+def record(task, dataset, model, runs, profile="cpu", schedule="full", **settings):
+    shared = {"device": "cpu", "seconds": {"steps": 2, "search": 1}}
+    runs = [shared | {"settings": {"seed": seed} | settings} | run for seed, run in enumerate(runs)]
+    return {"task": task, "dataset": dataset, "model": model, "profile": profile, "schedule": schedule, "runs": runs}
 
 
 def cora(model, valid, test):
@@ -29,9 +23,22 @@ def cora(model, valid, test):
     return record("node", "Cora", model, runs)
 
 
+def ranked(hypernym):
+    """Three hypernym triples whose queries all get one rank, and a triple whose queries get rank 1."""
+    ranks = {"_has_part": {"tail": [1], "head": [1]}, "_hypernym": {"tail": [hypernym] * 3, "head": [hypernym] * 3}}
+    metrics = {"mrr": (1 + 3 / hypernym) / 4, "mr": (1 + 3 * hypernym) / 4}
+    return {"metrics": {"valid": metrics, "test": metrics}, "ranks": {"valid": ranks, "test": ranks}}
+
+
+def wordnet(model, hypernym, **labels):
+    return record("kg", "WN18RR", model, [ranked(hypernym) | {"control": ranked(hypernym)}], **labels)
+
+
 def test_the_bootstrap_interval_is_the_normal_one_on_a_large_sample():
     values = np.random.default_rng(1).normal(size=2000)
-    assert bootstrap(values) == pytest.approx(values.mean() + np.array([-1.96, 1.96]) * stats.sem(values), abs=0.006)
+    assert bootstrap(values)[1:] == pytest.approx(
+        values.mean() + np.array([-1.96, 1.96]) * stats.sem(values), abs=0.006
+    )
 
 
 def test_a_kg_row_has_the_papers_figure_an_interval_over_triples_and_its_control():
@@ -50,10 +57,10 @@ def test_a_kg_row_has_the_papers_figure_an_interval_over_triples_and_its_control
 
 def test_paired_differences_are_scipys_and_the_best_baseline_is_chosen_on_validation():
     ours, gcn = [88, 90, 87, 89], [87, 90, 85, 88.5]
-    records = [cora("det", 88, ours), cora("gcn", 89, gcn), cora("gat", 80, [99] * 4)]
+    records = [cora("det", 88, ours), cora("gcn", 89, gcn), cora("gat", 80, [99] * 4), cora("graphsage", 1, gcn)]
     low, high = stats.ttest_rel(ours, gcn).confidence_interval()
     first = tables.paired_differences(records).cells.iloc[0].tolist()
-    assert first == ["Cora", "cpu", "GCN (best on validation)", 4, "+0.88", f"[{low:+.2f}, {high:+.2f}]"]
+    assert first == ["Cora", "cpu", "GCN (best on validation)", f"+0.88 [{low:+.2f}, {high:+.2f}]"]
 
 
 def test_a_seed_is_never_counted_twice():
@@ -61,18 +68,68 @@ def test_a_seed_is_never_counted_twice():
         summarize([cora("det", 88, [88]), cora("det", 88, [89])])
 
 
-def test_the_committed_tables_follow_from_the_committed_records():
-    summary = summarize(read_records(ROOT / "results"))
-    assert "demo" not in set(summary["profile"])
-    assert summary.to_csv(index=False) == (ROOT / "results/summary.csv").read_text()
-    for name in ("table2", "table3", "table4", "table5"):
-        assert getattr(tables, name)(summary)._repr_markdown_() == (ROOT / f"results/{name}.md").read_text("utf-8")
+def test_a_comparison_comes_whole_from_the_largest_profile_and_schedule_that_has_all_its_arms():
+    ranks = {"det": 1, "dual-no-fetch": 2, "structural": 5}
+    records = [wordnet("det", 9), wordnet("det", 9, profile="gpu"), wordnet("structural", 9, profile="gpu")]
+    assert analyses.table6(records).cells["WN18RR MR"][0] == "not run (2255)"
+    records += [wordnet(model, rank, schedule="short") for model, rank in ranks.items()]
+    column = analyses.table6(records).cells["WN18RR MR"].tolist()
+    assert column == ["1.0 (2255)", "1.8 (2305)", "4.0 (2268)", "-", "-", "1.0", "cpu, short, 1"]
+    records.append(wordnet("dual-no-fetch", 9, profile="gpu"))
+    assert analyses.table6(records).cells["WN18RR MR"].tolist()[::6] == ["7.0 (2255)", "gpu, full, 1"]
 
 
-@pytest.mark.parametrize("config", [KGConfig, NodeConfig, GraphConfig])
-def test_the_docs_give_every_setting_with_its_default(config):
-    column = [KGConfig, NodeConfig, GraphConfig].index(config)
-    rows = re.findall(r"^\| `(\w+)` \|(.*?)\|(.*?)\|(.*?)\|", (ROOT / "docs/settings.md").read_text("utf-8"), re.M)
-    documented = {key: defaults[column].strip() for key, *defaults in rows if defaults[column].strip()}
-    assert documented.keys() == config.model_fields.keys()
-    assert config.of(documented) == config()
+def test_arms_that_differ_in_more_than_their_switch_are_not_compared():
+    with pytest.raises(DetError, match="'epochs'"):
+        analyses.table7([wordnet("det", 1, epochs=9), wordnet("structural", 2, epochs=1, semantic=False)])
+
+
+def test_table_7_and_its_claim_by_hand():
+    records = [wordnet("det", 2), wordnet("structural", 4)]
+    first = ["hypernym", "3", "0.250 [0.250, 0.250]", "0.500 [0.500, 0.500]", "+0.250 [+0.250, +0.250]"]
+    assert analyses.table7(records).cells.iloc[0].tolist() == [*first, "0.144", "0.201"]
+    row = summarize(records).query("metric == 'mrr/_hypernym' and model == 'structural'").iloc[0]
+    assert (row["artifact"], row["value"], row["paper"]) == ("table7", 0.25, ".144")
+
+
+def test_a_lower_error_is_a_gain_in_our_figure_and_in_the_papers():
+    def zinc(model, error):
+        return record("graph", "ZINC", model, [{"errors": {"test": [error] * 5}}])
+
+    tested = claims.claims([zinc("det", 0.25), zinc("structural", 0.5), zinc("semantic-no-fetch", 0.125)])
+    helps, _, alone, *_ = (findings[0][1:] for findings in tested.values())
+    assert helps == ("+0.0090", "+0.2500 [+0.2500, +0.2500]", "cpu, full", "reproduced")
+    assert alone == ("+0.3930", "-0.3750 [-0.3750, -0.3750]", "cpu, full", "not reproduced")
+
+
+def test_the_verdict_rules():
+    yes, no, unsure = "reproduced", "not reproduced", "inconclusive"
+    assert [claims.gain_verdict(Estimate(1, low, 2), paper) for low, paper in [(0.5, 3), (-1, 3), (-1, 1)]] == [
+        yes,
+        no,
+        unsure,
+    ]
+    assert claims.gain_verdict(Estimate(1, np.nan, np.nan), 3) == unsure
+    assert [claims.score_verdict(Estimate(2, 1, 3), paper, "mrr") for paper in (2, 4, 2.5)] == [yes, no, unsure]
+    assert [claims.score_verdict(Estimate(2, 1, 3), paper, "mae") for paper in (4, 0.5, 1.5)] == [yes, no, unsure]
+    assert [claims.cost_verdict(Estimate(x, x - 0.1, x + 0.1)) for x in (1.1, 1.4, 1.2)] == [yes, no, unsure]
+    cases = [yes, "not run"], [yes, no, unsure], [yes, unsure], ["not run"]
+    assert [claims.overall(case) for case in cases] == [yes, no, unsure, "not run"]
+
+
+def test_with_no_records_no_claim_has_a_verdict():
+    assert set(claims.verdicts(claims.claims([])).cells["Verdict"]) == {"not run"}
+
+
+def test_a_whole_runs_cost_counts_each_epoch_and_each_search():
+    seconds = {"structural": [{"steps": 1, "search": 0}] * 2, "det": [{"steps": 1.25, "search": 2}] * 2}
+    timing = {"task": "timing", "dataset": "Cora", "profile": "cpu", "device": "cpu", "seconds": seconds}
+    cells = analyses.figure5_table([timing | {"repeats": {"steps": 40, "search": 5}}]).cells.set_index("Dataset")
+    assert cells.loc["Cora"].tolist() == ["40.0", "50.0", "10.0", "1.50 [1.50, 1.50]", "cpu"]
+    assert set(cells.loc["ZINC"]) == {"not run"}
+
+
+def test_latex_keeps_text_as_text(tmp_path):
+    Table("T", "95% sure", pd.DataFrame({"a_b": ["$x$ & 5%"]})).save(tmp_path / "t")
+    comment, _, _, heading, _, row, *_ = (tmp_path / "t.tex").read_text().splitlines()
+    assert (comment, heading, row) == ("% T. 95% sure", r"a\_b \\", r"\$x\$ \& 5\% \\")

@@ -1,13 +1,25 @@
-"""The numbers that the paper prints in Tables 2 to 5. They are quoted, not measured."""
+"""The numbers that the paper prints in its tables. They are quoted, not measured."""
 
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 
+@cache
 def quoted() -> pd.DataFrame:
     """One row for each printed number. `paper` and `paper_std` are text, so that they keep their digits."""
     table = pd.read_csv(Path(__file__).with_name("paper.csv"), dtype=str, keep_default_na=False)
     # On molecules, our model without the semantic encoder is Graphormer.
     on_molecules = table["artifact"].isin(["table4", "table5"]) & (table["name"] == "Graphormer")
     return table.assign(model=table["name"].str.lower().mask(on_molecules, "structural"))
+
+
+def printed(artifact: str, dataset: str, model: str, metric: str) -> str:
+    """One held-out number as the paper prints it, with a leading zero, or "" if it prints none."""
+    rows = quoted().query("artifact == @artifact and dataset == @dataset and model == @model and metric == @metric")
+    return "".join("0" * value.startswith(".") + value for value in rows["paper"].tail(1))
+
+
+def datasets(artifact: str) -> list[str]:
+    return list(quoted().query("artifact == @artifact")["dataset"].unique())

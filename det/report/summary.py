@@ -1,71 +1,78 @@
 """results/summary.csv: every measured figure, one to a row."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from det.core.errors import DetError
 from det.core.records import Record
-from det.report.intervals import interval
+from det.report.arms import CONTROL, OPERATORS, Arm, Arms, ablations, arms, comparisons, studies
+from det.report.cost import run_seconds
+from det.report.intervals import Estimate, estimate, student, units
 from det.report.paper import quoted
 
 COLUMNS = (
     "artifact,dataset,model,metric,split,value,std,ci_low,ci_high,runs,paper,profile,schedule,device,train_seconds"
 )
-CONTROL = "det-random-neighbors"
-
-
-class Arm(NamedTuple):
-    """The labels of runs that differ in their seed alone."""
-
-    task: str
-    dataset: str
-    model: str
-    profile: str
-    schedule: str
-
-
-def arms(records: list[Record]) -> dict[Arm, list[Record]]:
-    """Pool the runs of records that have the same labels."""
-    pooled: dict[Arm, list[Record]] = defaultdict(list)
-    for record in records:
-        pooled[Arm(*(record[label] for label in Arm._fields))] += record["runs"]
-    for arm, runs in pooled.items():
-        settings = [run["settings"] | {"seed": None} for run in runs]
-        if settings.count(settings[0]) < len(runs) or len({run["settings"]["seed"] for run in runs}) < len(runs):
-            raise DetError(f"records labelled {', '.join(arm)} must differ in their seeds, and in nothing else")
-    return pooled
 
 
 def summarize(records: list[Record]) -> pd.DataFrame:
-    rows: list[Record] = []
-    for arm, runs in arms(records).items():
-        rows += _rows(_artifact(arm), arm, runs)
-        if arm.model == "det" and "control" in runs[0]:
-            rows += _rows("table6", arm._replace(model=CONTROL), [run | run["control"] for run in runs])
-    table = pd.DataFrame(rows, columns=[column for column in COLUMNS.split(",") if column != "paper"])
+    pooled = arms(records)
+    rows = [row for artifact, arm in _placed(pooled) for row in _run_rows(artifact, arm, pooled[arm])]
+    table = pd.DataFrame([*rows, *_study_rows(records)], columns=[c for c in COLUMNS.split(",") if c != "paper"])
     table = table.merge(quoted(), "left", ["artifact", "dataset", "model", "metric", "split"])
     return table[COLUMNS.split(",")].sort_values(["artifact", "dataset", "model"], kind="stable", ignore_index=True)
 
 
+def _placed(pooled: Arms) -> list[tuple[str, Arm]]:
+    """Each arm under the table that it was run for, and under any other that shows it."""
+    placed = [(_artifact(arm), arm) for arm in pooled]
+    relations = {dataset: c for dataset, c in comparisons(pooled, ["structural"]).items() if c.arm.task == "kg"}
+    shown = {"table6": ablations(pooled), "table7": relations, "figure6": comparisons(pooled, OPERATORS)}
+    for artifact, found in shown.items():
+        placed += [(artifact, arm._replace(model=model)) for arm, runs in found.values() for model in runs]
+    return list(dict.fromkeys(placed))
+
+
 def _artifact(arm: Arm) -> str:
+    if arm.model in OPERATORS[1:]:
+        return "figure6"
+    if arm.schedule != "full" or arm.model == CONTROL:
+        return "table6"
     if arm.task == "graph":
         return "table4" if arm.dataset.startswith("PCQM4M") else "table5"
     return "table2" if arm.task == "kg" else "table3"
 
 
-def _rows(artifact: str, arm: Arm, runs: list[Record]) -> Iterator[Record]:
+def _run_rows(artifact: str, arm: Arm, runs: list[Record]) -> Iterator[Record]:
     shared = arm._asdict() | {
         "artifact": artifact,
         "runs": len(runs),
         "device": "; ".join(sorted({run["device"] for run in runs})),
         "train_seconds": round(sum(sum(run["seconds"].values()) for run in runs) / len(runs), 1),
     }
-    for split, metrics in runs[0]["metrics"].items():
-        for metric in (metric for metric in metrics if metric != "queries"):
-            values = pd.Series([run["metrics"][split][metric] for run in runs])
-            low, high = interval(runs, split, metric)
-            figures = {"value": values.mean(), "std": values.std(), "ci_low": low, "ci_high": high}
-            yield shared | {"metric": metric, "split": split} | {key: round(x, 5) for key, x in figures.items()}
+    if artifact == "table7":
+        metrics = [f"mrr/{relation}" for relation in runs[0]["ranks"]["valid"]]
+        values = {("valid", metric): [units(run, "valid", metric).mean() for run in runs] for metric in metrics}
+    else:
+        keys = [(split, metric) for split, metrics in runs[0]["metrics"].items() for metric in metrics]
+        values = {(s, m): [run["metrics"][s][m] for run in runs] for s, m in keys if m != "queries"}
+    for (split, metric), by_seed in values.items():
+        yield shared | {"metric": metric, "split": split} | _figures(pd.Series(by_seed), estimate(runs, split, metric))
+
+
+def _study_rows(records: list[Record]) -> Iterator[Record]:
+    for record in studies(records, "hops").values():
+        for metric, value in record["frequencies"].items():
+            figures = _figures(pd.Series([value]), Estimate(value, np.nan, np.nan))
+            yield record | {"artifact": "table1", "model": "", "metric": metric, "split": "train", "runs": 1} | figures
+    for record in studies(records, "timing").values():
+        for model in record["seconds"]:
+            seconds = run_seconds(record, model).sum(axis=1)
+            labels = {"artifact": "figure5", "model": model, "metric": "seconds", "split": "train"}
+            yield record | labels | {"runs": len(seconds)} | _figures(seconds, student(seconds))
+
+
+def _figures(values: pd.Series, interval: Estimate) -> dict[str, float]:
+    figures = {"value": values.mean(), "std": values.std(), "ci_low": interval.low, "ci_high": interval.high}
+    return {key: round(figure, 5) for key, figure in figures.items()}

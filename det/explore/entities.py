@@ -1,0 +1,54 @@
+"""Views of an entity of a knowledge graph, by its id or name.
+
+`relation` is what is asked of it: by default the relation of one of its edges. Add " (inverse)" to ask for heads.
+"""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from det.explore.layers import KINDS, neighbor_table
+from det.explore.sources import Source
+from det.report import theme
+from det.report.neighborhoods import draw_neighborhood
+
+
+def neighbors(source: Source, entity: str, relation: str | None = None) -> pd.DataFrame:
+    """Both kinds of neighbour, with their semantic scores (Equation 4) and their attention in each layer."""
+    _, described = source.look_up("kg", entity, relation)
+    columns = {"entities": "entity", "relations": "relation", "scores": "score"}
+    return _named(neighbor_table(described, columns), source)
+
+
+def answers(source: Source, entity: str, relation: str | None = None) -> pd.DataFrame:
+    """The top answers to (entity, relation, ?). `known` names the split that holds a true one."""
+    found = source.look_up("kg", entity, relation)[1]["answers"]
+    return _named(pd.DataFrame(found).rename(columns={"entities": "entity", "scores": "score"}), source)
+
+
+def neighborhood(source: Source, entity: str) -> Figure:
+    """The entity drawn between its neighbours, as in Figure 4."""
+    figure, panels = theme.panels([""], across=1, height=3.8)
+    draw_neighborhood(panels[""], *source.look_up("kg", entity), source.labels)
+    return figure
+
+
+def attention(source: Source, entity: str, relation: str | None = None) -> Figure:
+    """Each layer's attention to each neighbour, as a mean over heads."""
+    _, described = source.look_up("kg", entity, relation)
+    layers = {
+        f"{kind.capitalize()} layer {number}": (described[kind]["entities"], weights, colour)
+        for kind, colour in zip(KINDS, (theme.BLUE, theme.RED), strict=True)
+        for number, weights in enumerate(described[kind]["attention"], 1)
+    }
+    figure, panels = theme.panels(layers, across=2)
+    for axes, (ids, weights, colour) in zip(panels.values(), layers.values(), strict=True):
+        axes.barh(range(len(ids)), weights, color=colour)
+        axes.set_yticks(range(len(ids)), [theme.plain(source.labels.get(i, i)[:28]) for i in ids])
+        axes.set(xlabel="Attention", xlim=(0, 1))
+        axes.invert_yaxis()
+    return figure
+
+
+def _named(table: pd.DataFrame, source: Source) -> pd.DataFrame:
+    table.insert(table.columns.get_loc("entity") + 1, "name", [source.labels.get(i, i) for i in table["entity"]])
+    return table

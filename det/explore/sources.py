@@ -1,0 +1,140 @@
+"""What the explorer reads: a run folder, which can describe anything in its data, or the extract in a record."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import cache, partial
+from pathlib import Path
+
+import pandas as pd
+
+from det import graph, kg, node
+from det.core.errors import DetError
+from det.core.files import read_json
+from det.core.records import FORMAT, Record
+from det.core.runs import MANIFEST, read_manifest
+from det.graph.datasets import load_molecules
+from det.graph.describe import describe as describe_molecule
+from det.graph.molecules import Molecules
+from det.kg.describe import describe as describe_entity
+from det.kg.describe import relation_names
+from det.node.describe import describe as describe_nodes
+from det.report.arms import BASELINES
+
+ITEMS = {"kg": "entities", "node": "nodes", "graph": "molecules"}
+
+
+@dataclass(frozen=True, repr=False)
+class Source:
+    """`describe` takes an id of `names` and a relation or None, and gives an entry as in a record's extract."""
+
+    task: str
+    names: dict[str, str]  # a readable name for each id that can be looked up
+    describe: Callable[[str, str | None], Record]
+    labels: dict[str, str] = field(default_factory=dict)  # of their neighbours and answers too
+    relations: list[str] = field(default_factory=list)  # that can be asked
+    molecules: Callable[[], Molecules] | None = None
+    advice: str = ""  # on how to see what an extract lacks
+
+    def __repr__(self) -> str:
+        return f"Source({len(self.names)} {ITEMS[self.task]})"
+
+    def look_up(self, task: str, name: str | int, relation: str | None = None) -> tuple[str, Record]:
+        """The id that `name` is or stands for, and its description."""
+        if task != self.task:
+            raise DetError(f"this view shows {ITEMS[task]}, and that run has {ITEMS[self.task]}")
+        name = str(name)
+        ids = [name] if name in self.names else [i for i, n in self.names.items() if n.casefold() == name.casefold()]
+        if len(ids) > 1:
+            raise DetError(f"'{name}' is the name of several {ITEMS[task]}: give one of the ids {', '.join(ids)}")
+        if not ids:
+            raise DetError(self.lacks(name) + _near(list(search(self, name, 5)["name"])))
+        found = self.describe(ids[0], relation)
+        if relation not in (None, found.get("relation")):
+            raise DetError(f"this extract asks only '{found['relation']}' of '{name}'.{self.advice}")
+        return ids[0], found
+
+    def lacks(self, name: str) -> str:
+        return f"'{name}' is not among these {len(self.names):,} {ITEMS[self.task]}.{self.advice}"
+
+
+def load(path: str | Path) -> Source:
+    """Open a run folder, or the extract in a record such as results/cpu/records/WN18RR.json."""
+    path = Path(path).expanduser()
+    return _extract(path) if path.is_file() else _run(path)
+
+
+def search(source: Source, text: str, top: int = 20) -> pd.DataFrame:
+    """The `id` and `name` of the best matches: those that contain `text` or, if none does, those spelt like it."""
+    text, names = text.strip().casefold(), source.names
+    ids = [i for i, name in names.items() if text in name.casefold() or text == i.casefold()]
+    if text:
+        ids.sort(key=lambda i: (not names[i].casefold().startswith(text), len(names[i])))
+    if not ids:
+        by_name = {name.casefold(): i for i, name in names.items()}
+        ids = [by_name[name] for name in get_close_matches(text, by_name, top)]
+    return pd.DataFrame([(i, names[i]) for i in ids[:top]], columns=["id", "name"])
+
+
+def find(root: Path) -> list[Path]:
+    """DET's runs under `root`, the demo's too, with one seed of each. Then the records that have an extract."""
+    manifests = [path for runs in ("runs", "demo/runs") for path in sorted((root / runs).rglob(MANIFEST))]
+    folders = [path.parent for path in manifests if not path.parent.match("seed-[1-9]*")]
+    records = sorted(root.glob("results/*/records/*.json"))
+    return [folder for folder in folders if read_manifest(folder)["model"] not in BASELINES] + [
+        path for path in records if read_json(path, FORMAT).get("extract")
+    ]
+
+
+def _extract(path: Path) -> Source:
+    record = read_json(path, FORMAT)
+    if not record.get("extract"):
+        raise DetError(f"{path} has no extract of attention")
+    task, profile, labels = record["task"], record["profile"], record["extract"].get("labels", {})
+    entries = record["extract"][ITEMS[task]]
+    pipeline = "dvc.yaml" if profile == "gpu" else f"profiles/{profile}/dvc.yaml"
+    command = "make demo" if profile == "demo" else f"dvc repro -f {pipeline}:{task}@{path.stem}"
+    return Source(
+        task,
+        {i: labels.get(i, i) for i in entries},
+        lambda i, _: entries[i],
+        labels,
+        molecules=cache(partial(load_molecules, record["dataset"])),
+        advice=f" To see more than an extract, train the model and open its run: `{command}`.",
+    )
+
+
+def _run(folder: Path) -> Source:
+    info = read_manifest(folder)
+    if info["model"] in BASELINES:
+        raise DetError(f"{folder} holds a baseline, which has no semantic attention")
+    if info["task"] == "kg":
+        return _kg_run(folder)
+    if info["task"] == "node":
+        nodes = node.load_run(folder, "cpu")._task
+        return Source("node", _numbers(len(nodes.y)), lambda i, _: describe_nodes(nodes, [int(i)])[i])
+    task = graph.load_run(folder, "cpu")._task
+    names = _numbers(info["counts"]["valid"])
+    return Source("graph", names, lambda i, _: describe_molecule(task, int(i)), molecules=lambda: task.molecules)
+
+
+def _kg_run(folder: Path) -> Source:
+    task = kg.load_run(folder, "cpu")._task
+    task.model.cache_states()
+    labels, relations = dict(task.graph.labels), relation_names(task.graph)[:-1]
+
+    def describe(entity: str, relation: str | None) -> Record:
+        if relation is not None and relation not in relations:
+            raise DetError(f"unknown relation '{relation}'.{_near(get_close_matches(relation, relations))}")
+        number = None if relation is None else relations.index(relation)
+        return describe_entity(task, task.graph.entities.index(entity), number, top=10)
+
+    return Source("kg", {i: labels.get(i, i) for i in task.graph.entities}, describe, labels, relations)
+
+
+def _numbers(count: int) -> dict[str, str]:
+    return {str(number): str(number) for number in range(count)}
+
+
+def _near(names: list[str]) -> str:
+    return f" Near matches: {', '.join(names)}" if names else ""

@@ -1,0 +1,58 @@
+"""A table of the report, the three forms that it is saved in, and the words that all tables share."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from det.report.arms import CONTROL
+
+NAMES = {
+    "det": "DET",
+    "det+": "DET+",
+    "dual-no-fetch": "No fetching loss",
+    "structural": "Structural only",
+    "semantic": "Semantic only",
+    "semantic-no-fetch": "Semantic only, no fetching loss",
+    CONTROL: "Random semantic neighbours",
+    "det-infonce": "InfoNCE",
+    "det-l1": "L1",
+    "det-l2": "L2",
+    "gcn": "GCN",
+    "graphsage": "GraphSAGE",
+    "gat": "GAT",
+}
+METRICS = {"mrr": "MRR", "mr": "MR", "hits@1": "Hits@1", "hits@10": "Hits@10", "accuracy": "accuracy", "mae": "MAE"}
+NOT_RUN = "not run"
+
+
+class Table(NamedTuple):
+    title: str
+    note: str
+    cells: pd.DataFrame
+
+    def markdown(self) -> str:
+        """The cells alone."""
+        return str(self.cells.to_markdown(index=False, disable_numparse=True))
+
+    def _repr_markdown_(self) -> str:
+        return f"**{self.title}.** {self.note}\n\n{self.markdown()}\n"
+
+    def save(self, stem: Path) -> "Table":
+        """Write Markdown, CSV, and a LaTeX tabular that needs booktabs."""
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        stem.with_suffix(".md").write_text(self._repr_markdown_(), encoding="utf-8")
+        self.cells.to_csv(stem.with_suffix(".csv"), index=False)
+        tabular = self.cells.to_latex(index=False, escape=True)
+        stem.with_suffix(".tex").write_text(f"% {self.title}. {self.note}\n{tabular}", encoding="utf-8")
+        return self
+
+
+def digits(metric: str) -> str:
+    """The format of a metric's values."""
+    return {"mr": ".1f", "accuracy": ".2f", "mae": ".4f"}.get(metric, ".3f")
+
+
+def readable(relation: str) -> str:
+    """WordNet's `_has_part` as the paper spells it."""
+    return relation.replace("_", " ").strip()

@@ -1,0 +1,116 @@
+"""The explorer's views against the data, and its widgets as a user drives them."""
+
+from dataclasses import replace
+from io import BytesIO
+
+import pandas as pd
+import pytest
+from conftest import TINY, random_data, random_kg, train_tiny
+from rdkit import Chem
+
+from det import DetError, explore, kg
+from det.core.records import write_record
+from det.explore.molecules import _skeleton
+from det.graph.smiles import encode_smiles
+from det.kg.record import extract
+
+LABELS = {"e1": "Nintendo", "e2": "<b>$\\nosuch$", "e3": "twin", "e4": "Twin"}
+GRAPH = replace(random_kg(), labels=LABELS)
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("project")
+    run = kg.train(GRAPH, root / "runs/a-kg", progress=False, **TINY | {"neighbors": 64, "blocks": 2})
+    kept = extract(run)
+    del kept["entities"]["e9"]
+    write_record(root / "results/cpu/records/Toy.json", "Toy", "cpu", "full", [run.info], extract=kept)
+    train_tiny("node", root / "runs/b-node")
+    train_tiny("graph", root / "runs/c-graph")
+    train_tiny("node", root / "runs/d-baseline", model="gcn")
+    return root
+
+
+def triples(split):
+    return {(GRAPH.entities[h], GRAPH.relations[r], GRAPH.entities[t]) for h, r, t in GRAPH.split(split).tolist()}
+
+
+def test_structural_neighbors_are_the_training_edges_and_semantic_ones_are_not(root):
+    table = explore.neighbors(explore.load(root / "runs/a-kg"), "nintendo")
+    edges = {(r, t) for h, r, t in triples("train") if h == "e1"} | {("(self)", "e1")}
+    edges |= {(f"{r} (inverse)", h) for h, r, t in triples("train") if t == "e1"}
+    structural, semantic = (table[table["kind"] == kind] for kind in ("structural", "semantic"))
+    assert set(zip(structural["relation"], structural["entity"], strict=True)) == edges
+    assert len(semantic) == 4
+    assert not set(semantic["entity"]) & set(structural["entity"])
+    assert table.groupby("kind")[["attention 1", "attention 2"]].sum().to_numpy() == pytest.approx(1, abs=0.01)
+
+
+def test_known_answers_are_marked_with_their_split(root):
+    source, marks = explore.load(root / "runs/a-kg"), set()
+    for tail in GRAPH.entities:
+        for row in explore.answers(source, tail, "r0 (inverse)").itertuples():
+            assert row.known == "".join(s for s in ("train", "valid", "test") if (row.entity, "r0", tail) in triples(s))
+            marks.add(row.known)
+    assert marks == {"", "train", "valid", "test"}
+
+
+def test_an_extract_agrees_with_its_run_and_says_how_to_get_the_rest(root):
+    run, kept = explore.load(root / "runs/a-kg"), explore.load(root / "results/cpu/records/Toy.json")
+    pd.testing.assert_frame_equal(explore.neighbors(kept, "e1"), explore.neighbors(run, "e1"))
+    for query in (("e9",), ("e1", "another relation")):
+        with pytest.raises(DetError, match=r"dvc repro -f profiles/cpu/dvc\.yaml:kg@Toy"):
+            explore.answers(kept, *query)
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [(("Nintedno",), "Near matches: Nintendo"), (("TWIN",), "ids e3, e4"), (("e1", "r00"), "Near matches: r0")],
+)
+def test_an_unknown_or_shared_name_gets_help(root, query, message):
+    with pytest.raises(DetError, match=message):
+        explore.answers(explore.load(root / "runs/a-kg"), *query)
+
+
+@pytest.mark.parametrize("switch", ["structural", "semantic"])
+def test_an_ablated_model_shows_the_kind_that_it_has(switch, tmp_path):
+    train_tiny("kg", tmp_path, **{switch: False})
+    source = explore.load(tmp_path)
+    titles = [axes.get_title().lower() for axes in explore.attention(source, "e1").axes]
+    assert len(titles) == 2
+    assert not any(switch in title for title in titles)
+    explore.neighborhood(source, "e1").savefig(BytesIO())
+
+
+def test_a_nodes_neighbors_come_with_their_classes(root):
+    source = explore.load(root / "runs/b-node")
+    table = explore.node_neighbors(source, 39)
+    assert table["class"].tolist() == random_data().y[table["node"].tolist()].tolist()
+    assert table.query("kind == 'structural'")["node"].tolist() == [39]  # it has no edges
+    counts = explore.node_classes(source, 39).axes[0]
+    assert sum(bar.get_height() for bar in counts.patches) == len(table) - 1
+
+
+@pytest.mark.parametrize("smiles", ["C", "N#CC(=O)c1ccncc1", "CCO.Cl"])
+def test_a_molecule_is_drawn_with_its_own_atoms_and_bonds(smiles):
+    molecules = encode_smiles([("CC", 0.0, 1), ("CCC", 0.0, 0), (smiles, 0.0, 1)])
+    assert Chem.CanonSmiles(Chem.MolToSmiles(_skeleton(molecules, 1))) == Chem.CanonSmiles(smiles)
+
+
+def test_the_widgets_follow_the_run_the_search_and_the_relation(root):
+    ui = explore.explorer(root)
+
+    def shown():
+        return "".join(view.value for view in ui.views.children if isinstance(view.value, str))
+
+    assert list(ui.run.options) == ["runs/a-kg", "runs/b-node", "runs/c-graph", "results/cpu/records/Toy.json"]
+    ui.text.value, ui.relation.value = "nosuch", "r2"
+    assert "(&lt;b&gt;$\\nosuch$, r2, ?)" in shown()
+    ui.text.value = "Nintedno"
+    assert "near ones" in ui.note.value
+    assert "(Nintendo, r2, ?)" in shown()
+    for index, views in ((1, 2), (2, 1), (3, 4)):
+        ui.run.index = index
+        assert (len(ui.views.children), ui.note.value) == (views, "")
+    ui.text.value = "e9"
+    assert "dvc repro" in ui.note.value
