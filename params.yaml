@@ -9,7 +9,7 @@ kg:
     data: WN18RR
     schedule: full
     seeds: [0]
-    settings:
+    settings: &wn
       width: 320
       heads: 8
       epochs: 200
@@ -29,7 +29,7 @@ kg:
     data: FB15k-237
     schedule: full
     seeds: [0]
-    settings:
+    settings: &fb
       width: 384
       heads: 8
       epochs: 80
@@ -44,8 +44,36 @@ kg:
       negatives: 0
       validate_every: 5
 
+  # The arms of Tables 6 and 7 and of Figure 6.
+  WN18RR-short: &wn-arm
+    data: WN18RR
+    schedule: short
+    seeds: [0]
+    settings: &wn-short {<<: *wn, epochs: 30, validate_every: 3}
+  WN18RR-dual-no-fetch: {<<: *wn-arm, settings: {<<: *wn-short, fetch_weight: 0}}
+  WN18RR-structural: {<<: *wn-arm, settings: {<<: *wn-short, semantic: false}}
+  FB15k-237-short: &fb-arm
+    data: FB15k-237
+    schedule: short
+    seeds: [0]
+    settings: &fb-short {<<: *fb, epochs: 10, validate_every: 1}
+  FB15k-237-dual-no-fetch: {<<: *fb-arm, settings: {<<: *fb-short, fetch_weight: 0}}
+  FB15k-237-structural: {<<: *fb-arm, settings: {<<: *fb-short, semantic: false}}
+  FB15k-237-infonce: {<<: *fb-arm, settings: {<<: *fb-short, operator: infonce}}
+  FB15k-237-l1: {<<: *fb-arm, settings: {<<: *fb-short, operator: l1}}
+  FB15k-237-l2: {<<: *fb-arm, settings: {<<: *fb-short, operator: l2}}
+
 node: {}
 graph: {}
+
+hops:
+  WN18RR-hops: {data: WN18RR}
+  FB15k-237-hops: {data: FB15k-237}
+
+timing: {}
+
+report: []
+refresh: [all]
 
 # Full PCQM4M takes days. Set this to [PCQM4M] to train it.
 run_pcqm4m: []
