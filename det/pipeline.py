@@ -60,6 +60,7 @@ def _execute(root: Path, notebook: str, executed: Path, parameters: dict[str, An
                 kernel_name="python3",  # this environment's, whichever the notebook was saved under
                 cwd=root,
                 progress_bar=False,
+                shutdown_kernel="immediate",
                 stdout_file=sys.stdout,
                 stderr_file=sys.stderr,
                 config=Config({"KernelManager": transport}),

@@ -47,8 +47,9 @@ def draw_neighborhood(axes: Axes, entity: str, described: Record, labels: Mappin
             name = theme.plain(_cut(labels.get(name, name)))
             axes.text(1.1 * x, y, name, ha=align, va="baseline" if relation else "center")
             axes.text(1.1 * x, y - 0.02, theme.plain(_cut(relation)), ha=align, va="top", fontsize=8, color=theme.GREY)
+    centre = theme.plain(fill(labels.get(entity, entity).replace("_", " "), 16))
     box = {"boxstyle": "round", "facecolor": "white", "edgecolor": theme.GREY}
-    axes.text(0, 0, theme.plain(fill(labels.get(entity, entity), 14)), ha="center", va="center", bbox=box)
+    axes.text(0, 0, centre, ha="center", va="center", bbox=box)
     axes.text(0, -1.15, "Numbers are semantic scores (Equation 4)", ha="center", fontsize=9, color=theme.GREY)
     axes.set(xlim=(-3, 2.8), ylim=(-1.2, 1.25))
     axes.set_axis_off()
