@@ -63,14 +63,152 @@ kg:
   FB15k-237-l1: {<<: *fb-arm, settings: {<<: *fb-short, operator: l1}}
   FB15k-237-l2: {<<: *fb-arm, settings: {<<: *fb-short, operator: l2}}
 
-node: {}
-graph: {}
+# On each dataset, DET and each baseline choose among equally many candidates.
+node:
+  Cora: &cora-det
+    data: Cora
+    schedule: full
+    seeds: &ten [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+    tuning_splits: 3
+    settings: &cora {hops: 6, feature_decay: 0.002}
+    candidates: [{}, {input_scale: 8}, {lr: 0.005, feature_dropout: 0.6}, {hops: 10, input_scale: 8}]
+  Cora-gcn: &cora-gcn
+    <<: *cora-det
+    settings: &cora-baseline {model: gcn, blocks: 2, epochs: 100, dropout: 0.5, weight_decay: 0.1, input_scale: 0}
+    candidates: [{}, {feature_decay: 0.0005}, {input_scale: 1}, {input_scale: 1, residual: true, blocks: 3}]
+  Cora-graphsage: {<<: *cora-gcn, settings: {<<: *cora-baseline, model: graphsage}}
+  Cora-gat: {<<: *cora-gcn, settings: {<<: *cora-baseline, model: gat}}
+
+  CiteSeer: &citeseer-det
+    data: CiteSeer
+    schedule: full
+    seeds: *ten
+    tuning_splits: 3
+    settings: &citeseer {hops: 3, feature_decay: 0.01, node_dropout: 0.6, feature_dropout: 0.6, input_scale: 8}
+    candidates: [{}, {hops: 6}, {node_dropout: 0.3}, {feature_decay: 0.005, lr: 0.007}]
+  CiteSeer-gcn: &citeseer-gcn
+    <<: *citeseer-det
+    settings: &citeseer-baseline {<<: *cora-baseline, feature_decay: 0.01}
+    candidates: [{feature_decay: 0.003}, {blocks: 1}, {input_scale: 1}, {input_scale: 1, residual: true}]
+  CiteSeer-graphsage: {<<: *citeseer-gcn, settings: {<<: *citeseer-baseline, model: graphsage}}
+  CiteSeer-gat: {<<: *citeseer-gcn, settings: {<<: *citeseer-baseline, model: gat}}
+
+  PubMed: &pubmed-det
+    data: PubMed
+    schedule: full
+    seeds: *ten
+    tuning_splits: 1
+    settings: &pubmed
+      epochs: 100
+      validate_every: 5
+      search_every: 25
+      semantic_neighbors: 4
+      semantic_dropout: 0.5
+      hops: 2
+      input_scale: 2
+      feature_dropout: 0.2
+      node_dropout: 0
+      feature_decay: 0.001
+    candidates: [{}, {input_scale: 4}]
+  PubMed-gcn: &pubmed-gcn
+    <<: *pubmed-det
+    settings: &pubmed-baseline
+      <<: *cora-baseline
+      epochs: 200
+      validate_every: 5
+      residual: true
+      feature_dropout: 0.2
+      node_dropout: 0
+      feature_decay: 0.001
+    candidates: [{}, {input_scale: 2}]
+  PubMed-graphsage: {<<: *pubmed-gcn, settings: {<<: *pubmed-baseline, model: graphsage}}
+  PubMed-gat: {<<: *pubmed-gcn, settings: {<<: *pubmed-baseline, model: gat}}
+
+  Computers: &computers-det
+    data: Computers
+    schedule: full
+    seeds: *ten
+    tuning_splits: 1
+    settings: &amazon
+      <<: *pubmed
+      epochs: 300
+      optimizer: muon
+      lr: 0.02
+      weight_decay: 0.05
+      neighbors: 8
+      dropout: 0.2
+      feature_decay: 0
+    candidates: [{input_scale: 0, semantic_dropout: 0}, {input_scale: 2, feature_decay: 0.0001}]
+  Computers-gcn: &computers-gcn
+    <<: *computers-det
+    settings: &computers-baseline {<<: *pubmed-baseline, epochs: 400, feature_decay: 0, dropout: 0.3}
+    candidates: [{blocks: 2}, {blocks: 4}]
+  Computers-graphsage: {<<: *computers-gcn, settings: {<<: *computers-baseline, model: graphsage}}
+  Computers-gat: {<<: *computers-gcn, settings: {<<: *computers-baseline, model: gat}}
+
+  Photo: {<<: *computers-det, data: Photo}
+  Photo-gcn: &photo-gcn {<<: *computers-gcn, data: Photo}
+  Photo-graphsage: {<<: *photo-gcn, settings: {<<: *computers-baseline, model: graphsage}}
+  Photo-gat: {<<: *photo-gcn, settings: {<<: *computers-baseline, model: gat}}
+
+  # The arms of Table 6.
+  Cora-short: &cora-arm
+    data: Cora
+    schedule: short
+    seeds: *ten
+    settings: &cora-short {<<: *cora, epochs: 40}
+  Cora-dual-no-fetch: {<<: *cora-arm, settings: {<<: *cora-short, fetch_weight: 0}}
+  Cora-structural: {<<: *cora-arm, settings: {<<: *cora-short, semantic: false}}
+  Cora-semantic: {<<: *cora-arm, settings: {<<: *cora-short, structural: false}}
+  Cora-semantic-no-fetch: {<<: *cora-arm, settings: {<<: *cora-short, structural: false, fetch_weight: 0}}
+  CiteSeer-short: &citeseer-arm
+    data: CiteSeer
+    schedule: short
+    seeds: *ten
+    settings: &citeseer-short {<<: *citeseer, epochs: 40}
+  CiteSeer-dual-no-fetch: {<<: *citeseer-arm, settings: {<<: *citeseer-short, fetch_weight: 0}}
+  CiteSeer-structural: {<<: *citeseer-arm, settings: {<<: *citeseer-short, semantic: false}}
+  CiteSeer-semantic: {<<: *citeseer-arm, settings: {<<: *citeseer-short, structural: false}}
+  CiteSeer-semantic-no-fetch: {<<: *citeseer-arm, settings: {<<: *citeseer-short, structural: false, fetch_weight: 0}}
+  PubMed-short: &pubmed-arm
+    data: PubMed
+    schedule: short
+    seeds: *ten
+    settings: &pubmed-short {<<: *pubmed, epochs: 75}
+  PubMed-dual-no-fetch: {<<: *pubmed-arm, settings: {<<: *pubmed-short, fetch_weight: 0}}
+  PubMed-structural: {<<: *pubmed-arm, settings: {<<: *pubmed-short, semantic: false}}
+  PubMed-semantic: {<<: *pubmed-arm, settings: {<<: *pubmed-short, structural: false}}
+  PubMed-semantic-no-fetch: {<<: *pubmed-arm, settings: {<<: *pubmed-short, structural: false, fetch_weight: 0}}
+
+graph:
+  ZINC: &zinc-det
+    data: ZINC
+    schedule: full
+    seeds: [0]
+    settings: &zinc {width: 64, blocks: 4, epochs: 200, weight_decay: 0.2, validate_every: 3}
+  ZINC-plus: {<<: *zinc-det, settings: {<<: *zinc, walks: 16}}
+  ZINC-graphormer: {<<: *zinc-det, settings: {<<: *zinc, semantic: false}}
+
+  # The arms of Table 6.
+  ZINC-short: &zinc-arm
+    data: ZINC
+    schedule: short
+    seeds: [0]
+    settings: &zinc-short {<<: *zinc, epochs: 24}
+  ZINC-structural: {<<: *zinc-arm, settings: {<<: *zinc-short, semantic: false}}
+  ZINC-semantic-no-fetch: {<<: *zinc-arm, settings: {<<: *zinc-short, structural: false}}
 
 hops:
   WN18RR-hops: {data: WN18RR}
   FB15k-237-hops: {data: FB15k-237}
 
-timing: {}
+timing:
+  ZINC-timing: {task: graph, data: ZINC, settings: *zinc, rounds: 3}
+  Cora-timing: {task: node, data: Cora, settings: *cora, rounds: 20}
+  CiteSeer-timing: {task: node, data: CiteSeer, settings: *citeseer, rounds: 20}
+  PubMed-timing: {task: node, data: PubMed, settings: *pubmed, rounds: 10}
+  FB15k-237-timing: {task: kg, data: FB15k-237, settings: *fb, rounds: 3}
+  WN18RR-timing: {task: kg, data: WN18RR, settings: *wn, rounds: 3}
 
 report: []
 refresh: [all]

@@ -81,7 +81,7 @@ class NodeDET(nn.Module):
 
     def forward(self, edge_index: Tensor) -> tuple[Tensor, Tensor]:
         """Each node's class scores, and its state after the first encoder, by which neighbours are fetched."""
-        x = self.hops(self.features()) + self.centrality(self.degree_class)
+        x = _rescaled(self.hops(self.features()), self.config.input_scale) + self.centrality(self.degree_class)
         structural, semantic = self.neighborhoods(edge_index)
         states = [x]
         for block in self.blocks:
@@ -131,8 +131,13 @@ class Baseline(nn.Module):
         self.head = nn.Linear(width, graph.counts()["classes"])
 
     def forward(self, edge_index: Tensor) -> tuple[Tensor, Tensor]:
-        x = self.features()
+        x = _rescaled(self.features(), self.config.input_scale)
         for layer in self.layers:
             x = normalize(x + layer(x, edge_index)) if self.config.residual else layer(x, edge_index)
             x = dropout(x.relu(), self.config.dropout, self.training)
         return self.head(x), x
+
+
+def _rescaled(x: Tensor, scale: float) -> Tensor:
+    """First states of a fixed size. Large ones keep the layers' residual updates small, which curbs overfitting."""
+    return scale * normalize(x) if scale else x
