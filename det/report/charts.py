@@ -84,7 +84,7 @@ def relation_chart(records: list[Record]) -> Figure:
     scores.set_yticks(places, [theme.plain(f"{r} ({n})") for r, n in zip(rows["relation"], rows["count"], strict=True)])
     gains.set_yticks(places, [])
     scores.set(ylabel="Relation (validation triples)")
-    for axes, label in ((scores, "MRR"), (gains, "Difference in MRR")):
+    for axes, label in ((scores, "MRR"), (gains, "Gain in MRR")):
         axes.set(xlabel=f"{label}, with 95% interval", ylim=(len(rows) - 0.5, -0.5))
         axes.grid(axis="y", color="0.92")
     theme.legend(figure)

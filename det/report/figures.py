@@ -3,7 +3,6 @@
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter
 
 from det.core.records import Record
 from det.report import theme
@@ -45,16 +44,15 @@ def split_spread(records: list[Record]) -> Figure:
                 place, accuracy = models.index(arm.model), [run["metrics"]["test"]["accuracy"] for run in runs]
                 spread = [place + 0.4 * ((i + 0.5) / len(runs) - 0.5) for i in range(len(runs))]
                 axes.plot(spread, accuracy, "o", markersize=4, color=theme.BLUE if arm.model == "det" else theme.SKY)
-        axes.set_xticks(range(len(models)), [NAMES[model] for model in models], rotation=20)
+        axes.set_xticks(range(len(models)), [NAMES[model] for model in models], rotation=30, ha="right")
         axes.set(xlim=(-0.5, len(models) - 0.5), xlabel=f"Model ({profile} profile)", ylabel="Test accuracy (%)")
-        axes.yaxis.set_major_formatter(FormatStrFormatter("%.1f"))
         _mark_paper(axes, dataset, ["accuracy"])
     theme.legend(figure)
     return figure
 
 
 def _mark_paper(axes: Axes, dataset: str, metrics: list[str]) -> None:
-    paper = quoted()
+    paper = quoted().query("artifact != 'table6'")  # whose full model differs from Table 3's
     chosen = (paper["dataset"] == dataset) & (paper["model"] == "det") & (paper["split"] == "test")
     values = paper["paper"][chosen & paper["metric"].isin(metrics)]
     for value in values:
