@@ -226,7 +226,6 @@ pcqm4m:
       semantic_heads: 32
       blocks: 3
       extra_structural: 2
-      expansion: 0.88
       dropout: 0.1
       readout: mean
       epochs: 300

@@ -37,7 +37,7 @@ def test_a_step_reads_nothing_back_and_stays_on_its_device(name, monkeypatch):
     # On the meta device, .item(), a shape that depends on values, and a stray CPU tensor are all errors.
     monkeypatch.setattr(torch, "is_autocast_enabled", lambda _: False)  # autocast does not know that device
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
-    task, _ = tiny_task(name, **SETTINGS[name])
+    task, _ = tiny_task(name, **SETTINGS[name] | ({"hops": 0} if name == "node" else {}))  # meta has no sparse product
     batch = to_meta(next(iter(task.batches())), set())
     to_meta(task, set()).loss(batch).backward()
     assert all(parameter.grad.is_meta for parameter in task.model.parameters())
