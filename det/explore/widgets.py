@@ -14,7 +14,7 @@ from det.core.errors import DetError
 from det.explore import entities, molecules, nodes
 from det.explore.sources import Source, find, load, search
 
-_STYLE = "<style>.det td, .det th {padding: 0 .5em; line-height: 1.6; text-align: left}</style>"
+_STYLE = "<style>.det td, .det th {padding: 0 .5em; line-height: 1.6}</style>"
 
 
 def explorer(root: str | Path = ".") -> w.Widget:
@@ -88,4 +88,5 @@ def _image(figure: Figure) -> w.Image:
 
 
 def _table(title: str, table: pd.DataFrame) -> w.HTML:
-    return w.HTML(f"<b>{escape(title)}</b>" + table.to_html(index=False, na_rep="", border=0, classes="det"))
+    cells = table.to_html(index=False, na_rep="", border=0, classes="det", justify="left")
+    return w.HTML(f"<b>{escape(title)}</b>{cells}")
