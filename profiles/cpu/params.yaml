@@ -77,11 +77,19 @@ node:
     seeds: *ten
     tuning_splits: 3
     settings: &citeseer {hops: 3, feature_decay: 0.01, node_dropout: 0.6, feature_dropout: 0.6, input_scale: 8}
-    candidates: [{}, {hops: 6}, {node_dropout: 0.3}, {feature_decay: 0.005, lr: 0.007}]
+    candidates:
+      - {}
+      - {node_dropout: 0.3}
+      - {feature_decay: 0.005, lr: 0.007}
+      - {feature_decay: 0.005, input_scale: 16, label_smoothing: 0.5}
   CiteSeer-gcn: &citeseer-gcn
     <<: *citeseer-det
     settings: &citeseer-baseline {<<: *cora-baseline, feature_decay: 0.01}
-    candidates: [{feature_decay: 0.003}, {blocks: 1}, {input_scale: 1}, {input_scale: 1, residual: true}]
+    candidates:
+      - {blocks: 1}
+      - {blocks: 1, feature_decay: 0.003, weight_decay: 3, label_smoothing: 0, lr: 0.02}
+      - {input_scale: 1}
+      - {input_scale: 1, residual: true}
   CiteSeer-graphsage: {<<: *citeseer-gcn, settings: {<<: *citeseer-baseline, model: graphsage}}
   CiteSeer-gat: {<<: *citeseer-gcn, settings: {<<: *citeseer-baseline, model: gat}}
 
