@@ -1,10 +1,10 @@
-# Both targets first install the project into .venv. `make demo ENV=$CONDA_PREFIX` uses an existing environment.
+# Each target first installs the project into .venv. `make demo ENV=$CONDA_PREFIX` uses an existing environment.
 PYTHON ?= python3
 ENV ?= .venv
 export PATH := $(abspath $(ENV))/bin:$(PATH)
 BIN := $(abspath $(ENV))/bin
 
-.PHONY: demo test install
+.PHONY: bench demo test install
 
 install: $(ENV)/bin/det
 
@@ -30,3 +30,7 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q
+
+# It needs an idle machine. `make bench ONLY="evaluate scale"` repeats some parts, and keeps the other rows.
+bench: install
+	$(BIN)/python -m benchmarks $(ONLY)

@@ -36,12 +36,16 @@ def _inspect(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _train(arguments: argparse.Namespace) -> dict[str, Any]:
+    from det.core.parallel import rank
+
     flags = {key: getattr(arguments, key) for key in ("epochs", "seed") if getattr(arguments, key) is not None}
     settings = dict(arguments.set) | flags
     for key in settings.keys() & {"data", "out", "overwrite", "progress"}:  # arguments of `train`
         raise DetError(f"unknown setting '{key}'")
     task = import_module(f"det.{arguments.task}")
     run = task.train(arguments.data, arguments.out, overwrite=arguments.overwrite, **settings)
+    if rank():
+        sys.exit(0)
     return {split: run.evaluate(split) for split in ("valid", "test") if run.info["counts"][split]}
 
 

@@ -80,7 +80,7 @@ def test_label_smoothing_is_torchs():
 
 def test_sampled_rivals_estimate_a_sum_over_all_entities_without_bias():
     task, values = tiny_task("kg")[0], torch.rand(30)
-    estimates = [(values[drawn] / chance).sum() for drawn, chance in (task.rivals() for _ in range(3000))]
+    estimates = [(values[drawn] / chance).sum() for drawn, chance in (task.rivals.draw() for _ in range(3000))]
     assert torch.stack(estimates).mean().item() == pytest.approx(values.sum().item(), rel=0.03)
 
 

@@ -49,6 +49,11 @@ def random_split(items: int, held_out: int, seed: int) -> Tensor:
     return (place < 2 * held_out).long() + (place < held_out)
 
 
+def fixed_sample(items: int, size: int) -> Tensor:
+    """A random sample of `size` items, in their order, that is the same for every model."""
+    return torch.randperm(items, generator=torch.Generator().manual_seed(0))[:size].sort().values
+
+
 def data_folder() -> Path:
     """Where benchmarks are kept, each as NAME/raw/."""
     return Path(os.environ.get("DET_DATA", "data")).expanduser()

@@ -1,5 +1,7 @@
 """Where a run computes, and with which random numbers."""
 
+import os
+import platform
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,9 +19,22 @@ Loss = Callable[[Any], Tensor]
 def resolve(name: str) -> torch.device:
     """The device for the setting `device`."""
     device = torch.device(name if name != "auto" else "cuda" if torch.cuda.is_available() else "cpu")
+    if device == torch.device("cuda") and "LOCAL_RANK" in os.environ:  # torchrun gives each process its GPU
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise DetError(f"setting 'device' is '{name}', but torch finds no such GPU")
+    if device.type == "cuda" and device.index is not None:
+        torch.cuda.set_device(device)
     return device
+
+
+def describe(device: torch.device) -> str:
+    """The hardware, as a record names it."""
+    if device.type == "cuda":
+        return f"cuda: {torch.cuda.get_device_name(device)}"
+    threads = torch.get_num_threads()
+    name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    return f"cpu: {name}, {threads} thread{'s' * (threads > 1)}"
 
 
 def step_dtype(precision: str, device: torch.device) -> torch.dtype:

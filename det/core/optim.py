@@ -1,12 +1,15 @@
-"""The optimiser: Muon for hidden matrices, AdamW for the rest, and one schedule over both."""
+"""The optimiser: Muon for hidden matrices, AdamW for the rest, and one schedule over all."""
 
 from collections import defaultdict
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from det.core.config import Config
+
+_BETAS = (0.9, 0.99)
 
 
 class Muon(torch.optim.Optimizer):
@@ -49,26 +52,52 @@ def _orthogonalize(x: Tensor, dtype: torch.dtype) -> Tensor:
     return x
 
 
+class RowAdamW(torch.optim.Optimizer):
+    """AdamW on just the rows of a table that have a gradient. `torch.optim.SparseAdam` has no weight decay."""
+
+    def __init__(self, tables: list[Tensor], lr: float, weight_decay: float) -> None:
+        super().__init__(tables, {"lr": lr, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for table in group["params"]:
+            state, gradient = self.state[table], table.grad.coalesce()
+            if not state:
+                state.update(mean=torch.zeros_like(table), square=torch.zeros_like(table), steps=table.new_zeros(()))
+            rows, wholes = gradient.indices()[0], (table, state["mean"], state["square"])
+            weight, mean, square = parts = [whole.index_select(0, rows) for whole in wholes]
+            rates = {"lr": group["lr"], "weight_decay": group["weight_decay"], "beta1": _BETAS[0], "beta2": _BETAS[1]}
+            tensors = [weight], [gradient.values()], [mean], [square], [], [state["steps"]]
+            adamw(*tensors, **rates, eps=1e-8, amsgrad=False, maximize=False, fused=True)
+            for whole, part in zip(wholes, parts, strict=True):
+                whole.index_copy_(0, rows, part)
+
+
 class Optimizer:
     """Updates a model for `steps` steps, at a rate that warms up and then falls linearly to zero."""
 
     def __init__(self, model: nn.Module, config: Config, steps: int, dtype: torch.dtype) -> None:
         muon = config.optimizer == "muon"
-        tables: list[Tensor] = [m.weight for m in model.modules() if isinstance(m, nn.Embedding)]
+        embeddings = [m for m in model.modules() if isinstance(m, nn.Embedding)]
+        tables: list[Tensor] = [m.weight for m in embeddings if not m.sparse]
+        self.sparse: list[Tensor] = [m.weight for m in embeddings if m.sparse]
         # Muon suits hidden maps, not a model's input and output layers. Only the latter have a bias.
         linears = [m for m in model.modules() if isinstance(m, nn.Linear)]
         hidden: list[Tensor] = [m.weight for m in linears if muon and m.bias is None]
-        rest = [p for p in model.parameters() if not any(p is other for other in tables + hidden)]
+        rest = [p for p in model.parameters() if not any(p is other for other in tables + self.sparse + hidden)]
         groups: list[dict[str, Any]] = [
             {"params": tables, "lr": config.embedding_lr},
             {"params": [p for p in rest if p.ndim > 1]},
             {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0.0},
         ]
         self.parts: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(groups, config.lr, (0.9, 0.99), weight_decay=config.weight_decay, fused=True)
+            torch.optim.AdamW(groups, config.lr, _BETAS, weight_decay=config.weight_decay, fused=True)
         ]
         if hidden:
             self.parts.append(Muon(hidden, config.lr, config.weight_decay, dtype))
+        if self.sparse:
+            self.parts.append(RowAdamW(self.sparse, config.embedding_lr, config.weight_decay))
         self.peaks = [group["lr"] for group in self._groups()]
         self.model, self.steps, self.warmup = model, steps, max(1.0, config.warmup * steps)
 
@@ -79,7 +108,7 @@ class Optimizer:
             group["lr"] = peak * factor
         self.model.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, foreach=True)
+        self._clip()
         for part in self.parts:
             part.step()
 
@@ -89,6 +118,15 @@ class Optimizer:
     def load_state_dict(self, states: list[dict[str, Any]]) -> None:
         for part, state in zip(self.parts, states, strict=True):
             part.load_state_dict(state)
+
+    def _clip(self) -> None:
+        """Scale the gradient down to a norm of 1, as `clip_grad_norm_` does for dense ones."""
+        for table in self.sparse:
+            assert table.grad is not None
+            table.grad = table.grad.coalesce()
+        gradients = [p.grad for p in self.model.parameters() if p.grad is not None]
+        values = [gradient.values() if gradient.is_sparse else gradient for gradient in gradients]
+        torch._foreach_mul_(values, (1 / (nn.utils.get_total_norm(values, foreach=True) + 1e-6)).clamp(max=1))
 
     def _groups(self) -> list[dict[str, Any]]:
         return [group for part in self.parts for group in part.param_groups]

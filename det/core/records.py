@@ -43,10 +43,5 @@ def random_neighbors(semantic_ids: Tensor, nodes: int, seed: int) -> Iterator[No
         semantic_ids.copy_(fetched)
 
 
-def extract_sample(items: int, size: int) -> Tensor:
-    """The items that an extract shows: a random sample, the same for every model."""
-    return torch.randperm(items, generator=torch.Generator().manual_seed(0))[:size].sort().values
-
-
 def rounded(values: Tensor, decimals: int = 3) -> list[Any]:
     return values.double().round(decimals=decimals).tolist()

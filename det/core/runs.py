@@ -12,8 +12,9 @@ from typing import Any, Generic, TypeVar
 import torch
 
 from det import __version__
-from det.core.data import Dataset
-from det.core.device import step_dtype
+from det.core import parallel
+from det.core.data import Dataset, Stored
+from det.core.device import describe, step_dtype
 from det.core.errors import DetError
 from det.core.files import PARTIAL, read_json, read_tensors, write_json, write_tensors
 from det.core.trainer import Task, fit
@@ -46,7 +47,9 @@ def train_run(
     """Train `task` and store it in the folder `out`, resuming if the same run was cut short there."""
     folder, config, data = Path(out).expanduser(), task.config, dataset.stored()
     identity = {"task": name, "settings": config.model_dump(), "data_sha256": data.sha256(), "code_sha256": _code(name)}
-    _claim(folder, identity, overwrite)
+    if parallel.rank() == 0:
+        _claim(folder, identity, overwrite)
+    parallel.meet()
     commit = _commit()
     history = fit(task, folder / CHECKPOINT, progress)
     device = next(task.model.parameters()).device
@@ -57,20 +60,16 @@ def train_run(
         "counts": dataset.counts(),
         "commit": commit,
         "versions": {"det": __version__, "python": platform.python_version(), "torch": str(torch.__version__)},
-        "device": _describe(device),
+        "device": describe(device),
+        "processes": parallel.processes(),
         "precision": str(step_dtype(config.precision, device)).removeprefix("torch."),
         "peak_memory_gb": _peak_memory_gb(),
         "parameters": sum(parameter.numel() for parameter in task.model.parameters()),
         **vars(history),
     }
-    # The manifest goes first and comes back last, so a folder that has one is whole.
-    (folder / MANIFEST).unlink(missing_ok=True)
-    write_tensors(folder / MODEL, task.model.state_dict())
-    write_tensors(folder / GRAPH, data.tensors)
-    write_json(folder / NAMES, data.names)
-    write_json(folder / MANIFEST, manifest)
-    for file in (STARTED, CHECKPOINT, CHECKPOINT + PARTIAL):
-        (folder / file).unlink(missing_ok=True)
+    if parallel.rank() == 0:
+        _store(folder, task, data, manifest)
+    parallel.meet()
     return Run(manifest, task)
 
 
@@ -93,6 +92,17 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             raise DetError(f"the run in {folder} has not finished: repeat its training command to resume it")
         raise DetError(f"{folder} is not a run folder: it has no {MANIFEST}")
     return read_json(folder / MANIFEST, FORMAT)
+
+
+def _store(folder: Path, task: Task, data: Stored, manifest: dict[str, Any]) -> None:
+    """The manifest goes first and comes back last, so a folder that has one is whole."""
+    (folder / MANIFEST).unlink(missing_ok=True)
+    write_tensors(folder / MODEL, task.model.state_dict())
+    write_tensors(folder / GRAPH, data.tensors)
+    write_json(folder / NAMES, data.names)
+    write_json(folder / MANIFEST, manifest)
+    for file in (STARTED, CHECKPOINT, CHECKPOINT + PARTIAL):
+        (folder / file).unlink(missing_ok=True)
 
 
 def _claim(folder: Path, identity: dict[str, Any], overwrite: bool) -> None:
@@ -130,14 +140,6 @@ def _commit() -> str | None:
     except (OSError, subprocess.CalledProcessError):
         return None
     return head + ("-dirty" if changes else "")
-
-
-def _describe(device: torch.device) -> str:
-    if device.type == "cuda":
-        return f"cuda: {torch.cuda.get_device_name(device)}"
-    threads = torch.get_num_threads()
-    name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
-    return f"cpu: {name}, {threads} thread{'s' * (threads > 1)}"
 
 
 def _peak_memory_gb() -> float | None:

@@ -2,7 +2,7 @@
 
 import math
 import pickle
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,8 +11,9 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from det.core import parallel
 from det.core.config import Config
-from det.core.device import accelerated, seeded, step_dtype, timed
+from det.core.device import Loss, accelerated, seeded, step_dtype, timed
 from det.core.errors import DetError
 from det.core.files import replacing
 from det.core.optim import Optimizer
@@ -63,12 +64,11 @@ def fit(task: Task, checkpoint: Path, progress: bool = True) -> History:
     """
     model, config = task.model, task.config
     device = next(model.parameters()).device
-    dtype = step_dtype(config.precision, device)
-    optimizer = Optimizer(model, config, config.epochs * task.steps_per_epoch, dtype)
-    loss_of = accelerated(task.loss, device, dtype, task.compilable and device.type == "cuda")
+    loss_of, optimizer = loss_and_optimizer(task)
     history, best = _resume(checkpoint, model, optimizer) if checkpoint.exists() else (History(), {})
     done, steps = len(history.curve), task.steps_per_epoch
 
+    progress = progress and parallel.rank() == 0
     bar = tqdm(total=config.epochs * steps, initial=done * steps, unit="step", mininterval=1, disable=not progress)
     with bar:
         for epoch in range(done, config.epochs):
@@ -78,14 +78,11 @@ def fit(task: Task, checkpoint: Path, progress: bool = True) -> History:
                     with timed(history.seconds, "search", device):
                         task.search()
                 with timed(history.seconds, "steps", device):
-                    model.train()
                     total = torch.zeros((), device=device)  # read once an epoch, so that no step waits for a GPU
-                    for number, batch in enumerate(task.batches(), epoch * steps):
-                        loss = loss_of(batch)
-                        optimizer.step(loss, number)
-                        total += loss.detach()
+                    for loss in epoch_steps(task, loss_of, optimizer, epoch):
+                        total += loss
                         bar.update()
-            point = {"epoch": epoch + 1, "loss": total.item() / steps}
+            point = {"epoch": epoch + 1, "loss": parallel.mean(total) / steps}
             _check_finite(point, model, checkpoint)
             validating = (epoch + 1) % config.validate_every == 0 or epoch + 1 == config.epochs
             if validating:
@@ -96,7 +93,8 @@ def fit(task: Task, checkpoint: Path, progress: bool = True) -> History:
                     history.best_epoch = epoch + 1
                     best = {name: tensor.clone() for name, tensor in model.state_dict().items()}
             history.curve.append(point | {"seconds": sum(history.seconds.values())})
-            if validating or steps > 1:  # after a single step, saving would take about as long as the step
+            # After a single step, saving would take about as long as the step.
+            if (validating or steps > 1) and parallel.rank() == 0:
                 state = {"model": model.state_dict(), "optimizer": optimizer.state_dict(), "best": best}
                 with replacing(checkpoint) as scratch:
                     torch.save(state | {"history": vars(history)}, scratch)
@@ -104,6 +102,29 @@ def fit(task: Task, checkpoint: Path, progress: bool = True) -> History:
     model.load_state_dict(best)
     model.eval()
     return history
+
+
+def loss_and_optimizer(task: Task) -> tuple[Loss, Optimizer]:
+    """The two halves of a step, set up for the task's device and for the processes that share its batches."""
+    model, config = task.model, task.config
+    device = next(model.parameters()).device
+    dtype = step_dtype(config.precision, device)
+    loss = accelerated(task.loss, device, dtype, task.compilable and device.type == "cuda")
+    if parallel.processes() > 1:
+        loss = parallel.SharedLoss(model, loss).synchronized(all_used=config.structural)
+    return loss, Optimizer(model, config, config.epochs * task.steps_per_epoch, dtype)
+
+
+def epoch_steps(task: Task, loss_of: Loss, optimizer: Optimizer, epoch: int) -> Iterator[Tensor]:
+    """Lines 5 to 12: take a step on each batch of an epoch, and yield its loss."""
+    task.model.train()
+    batches = task.batches()
+    if parallel.rank():  # all processes have drawn the same batches, and must not now draw the same dropout
+        torch.manual_seed(torch.initial_seed() + parallel.rank())
+    for number, batch in enumerate(batches, epoch * task.steps_per_epoch):
+        loss = loss_of(batch)
+        optimizer.step(loss, number)
+        yield loss.detach()
 
 
 def _improves(task: Task, point: dict[str, float], history: History) -> bool:

@@ -1,7 +1,7 @@
 """What the pipeline keeps of a run on molecules: scores, each molecule's error, and an extract of its attention."""
 
-from det.core.data import SPLITS
-from det.core.records import Record, extract_sample, rounded
+from det.core.data import SPLITS, fixed_sample
+from det.core.records import Record, rounded
 from det.core.runs import Run
 from det.graph.describe import describe
 from det.graph.task import GraphTask
@@ -18,5 +18,5 @@ def scored(run: Run[GraphTask]) -> Record:
 
 def extract(run: Run[GraphTask]) -> Record:
     """Describe a few validation molecules, by their numbers in that split."""
-    sample = extract_sample(run.info["counts"]["valid"], 24).tolist()
+    sample = fixed_sample(run.info["counts"]["valid"], 24).tolist()
     return {"molecules": {str(number): describe(run._task, number) for number in sample}}

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from det.core.parallel import in_turn
 from det.core.runs import Run, open_run, train_run
 from det.graph.config import GraphConfig
 from det.graph.datasets import load_molecules
@@ -15,7 +16,8 @@ def train(
 ) -> Run[GraphTask]:
     """Train on the benchmark named `data`. The other arguments are those of `det.kg.train`."""
     config = GraphConfig.of(settings)
-    molecules = load_molecules(data)
+    with in_turn():
+        molecules = load_molecules(data)
     return train_run("graph", GraphTask(molecules, config), molecules, out, overwrite, progress)
 
 

@@ -1,6 +1,6 @@
 """The settings of knowledge-graph completion."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from det.core.config import Count, FetchingConfig, Share, Size
 
@@ -18,3 +18,15 @@ class KGConfig(FetchingConfig):
     label_smoothing: Share = 0.1
     negatives: Count = 1024
     masked_answers: Count = 0
+
+    sparse_updates: bool = False
+    probes: Count = 0
+    ranked_triples: Count = 0
+
+
+def defaults_for(counts: dict[str, int]) -> dict[str, Any]:
+    """The defaults that a graph of this size has in place of `KGConfig`'s."""
+    if counts["entities"] >= 100_000:
+        schedule = {"epochs": 3, "batch_size": 1024, "search_every": 1, "validate_every": 1}
+        return schedule | {"sparse_updates": True, "shortlist": 64, "probes": 64, "ranked_triples": 1000}
+    return {}

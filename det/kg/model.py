@@ -27,7 +27,7 @@ class KGModel(nn.Module):
         self.index, self.config = index, config
         width = config.width
         self.unknown = index.entities  # the id that stands in for a hidden source
-        self.entities = nn.Embedding(index.entities + 1, width)
+        self.entities = nn.Embedding(index.entities + 1, width, sparse=config.sparse_updates)
         self.query_relations = nn.Embedding(index.relations, 2 * width)
         self.edge_relations = nn.Embedding(index.relations + 1, 2 * width)  # the last links an entity to itself
         for table in (self.entities, self.query_relations, self.edge_relations):
@@ -71,8 +71,10 @@ class KGModel(nn.Module):
         """Find each entity's semantic neighbours (Equation 6) by its embedding."""
         assert self.operator is not None
         edge_index = torch.stack([self.index.source, self.index.target])
-        x, top = self.entities.weight[: self.unknown], self.config.semantic_neighbors
-        self.semantic_ids[: self.unknown] = semantic_search(self.operator, x, edge_index, top, self.config.shortlist)
+        x, config = self.entities.weight[: self.unknown], self.config
+        self.semantic_ids[: self.unknown] = semantic_search(
+            self.operator, x, edge_index, config.semantic_neighbors, config.shortlist, config.probes
+        )
 
     @torch.no_grad()
     def cache_states(self) -> None:

@@ -4,7 +4,8 @@ from collections import defaultdict
 
 from torch import Tensor
 
-from det.core.records import Record, extract_sample, random_neighbors
+from det.core.data import fixed_sample
+from det.core.records import Record, random_neighbors
 from det.core.runs import Run
 from det.kg.describe import describe
 from det.kg.ranking import rank_metrics
@@ -33,7 +34,7 @@ def _scores(task: KGTask) -> Record:
 
 def _by_relation(task: KGTask, split: str, ranks: Tensor) -> dict[str, dict[str, list[float]]]:
     groups: dict[str, dict[str, list[float]]] = defaultdict(lambda: {"tail": [], "head": []})
-    relations = task.graph.split(split)[:, 1].tolist()
+    relations = task.ranked_triples(split)[:, 1].tolist()
     for side, values in zip(("tail", "head"), ranks.view(2, -1).tolist(), strict=True):
         for relation, rank in zip(relations, values, strict=True):
             groups[task.graph.relations[relation]][side].append(int(rank) if rank.is_integer() else rank)
@@ -45,7 +46,7 @@ def extract(run: Run[KGTask]) -> Record:
     task, graph = run._task, run._task.graph
     task.model.cache_states()
     linked = task.index.degree.nonzero()[:, 0].cpu()
-    sample = linked[extract_sample(len(linked), 200)]
+    sample = linked[fixed_sample(len(linked), 200)]
     chosen = {*sample.tolist(), *(graph.entities.index(name) for name in FIGURE_4 if name in graph.entities)}
     entities = {graph.entities[source]: describe(task, source) for source in sorted(chosen)}
     lists = (entity[part] for entity in entities.values() for part in ("structural", "semantic", "answers"))

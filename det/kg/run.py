@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from det.core.parallel import in_turn
 from det.core.runs import Run, open_run, train_run
-from det.kg.config import KGConfig
+from det.kg.config import KGConfig, defaults_for
 from det.kg.datasets import load_graph
 from det.kg.graph import KnowledgeGraph
 from det.kg.task import KGTask
@@ -23,8 +24,10 @@ def train(
     The same call resumes a run that was cut short. Any other run in `out` is replaced only with `overwrite`.
     `settings` are the keys of docs/settings.md.
     """
-    config = KGConfig.of(settings)
-    graph = data if isinstance(data, KnowledgeGraph) else load_graph(data, config.seed)
+    seed = KGConfig.of(settings).seed
+    with in_turn():
+        graph = data if isinstance(data, KnowledgeGraph) else load_graph(data, seed)
+    config = KGConfig.of(defaults_for(graph.counts()) | settings)
     return train_run("kg", KGTask(graph, config), graph, out, overwrite, progress)
 
 

@@ -6,12 +6,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from det.core.data import fixed_sample
 from det.core.device import resolve, seeded
 from det.kg.config import KGConfig
 from det.kg.graph import KnowledgeGraph
 from det.kg.index import Edges, TripleIndex, both_directions
 from det.kg.model import KGModel
 from det.kg.ranking import filtered_ranks, rank_metrics
+from det.kg.rivals import Rivals
 from det.nn import Neighbors, fetching_loss
 from det.nn.fetching import Adjacency
 from det.nn.functional import dropout, lowered
@@ -23,11 +25,12 @@ _NEVER = -1e4  # added to a logit, takes it out of the softmax
 class KGTask:
     """Trains on the training triples alone. The other splits serve only to rank and to filter."""
 
-    metric, higher_is_better, compilable = "mrr", True, True
+    metric, higher_is_better = "mrr", True
 
     def __init__(self, graph: KnowledgeGraph, config: KGConfig) -> None:
         device = resolve(config.device)
         self.graph, self.config, self.device = graph, config, device
+        self.compilable = not config.sparse_updates  # torch compiles no sparse gradient
         sizes = len(graph.entities), len(graph.relations)
         self.index = index = TripleIndex(graph.train.to(device), *sizes)
         self.adjacency = Adjacency(torch.stack([index.source, index.target]), index.entities)
@@ -37,7 +40,7 @@ class KGTask:
         self.queries = torch.stack([index.source, index.relation, index.target], 1)
         self.steps_per_epoch = -(-len(self.queries) // config.batch_size)
         self.search_every = config.search_every if config.semantic else 0
-        self.popularity = 1 + index.degree / index.degree.float().mean()
+        self.rivals = Rivals(1 + index.degree / index.degree.float().mean(), config.negatives)
 
     def search(self) -> None:
         self.model.search()
@@ -54,7 +57,7 @@ class KGTask:
         model, config = self.model, self.config
         source, relation, answer = batch.unbind(1)
         context = self.training_context(batch)
-        rivals, chance = self.rivals()
+        rivals, chance = self.rivals.draw()
         strangers = torch.randint(self.index.entities, (len(batch), _REMOTE), device=batch.device)
         ends = torch.stack([answer, source], 1)
         e_source, e_context, e_ends, e_rivals, e_strangers = _lookup(
@@ -87,17 +90,6 @@ class KGTask:
         context.entities[:, 0] = source.masked_fill(unknown, self.model.unknown)
         return context
 
-    def rivals(self) -> tuple[Tensor, Tensor]:
-        """The entities that a batch's answers compete with, and the chance that each had of being drawn.
-
-        This is priority sampling: no entity comes twice, and a sum weighted by 1 / chance is unbiased.
-        """
-        entities, count = self.index.entities, self.config.negatives
-        if not 0 < count < entities:
-            return torch.arange(entities, device=self.device), torch.ones_like(self.popularity)
-        priority, drawn = (self.popularity / (1 - torch.rand_like(self.popularity))).topk(count + 1)
-        return drawn[:-1], (self.popularity[drawn[:-1]] / priority[-1]).clamp(max=1)
-
     def _softmax_loss(
         self, y: Tensor, batch: Tensor, e_ends: Tensor, rivals: Tensor, e_rivals: Tensor, chance: Tensor
     ) -> Tensor:
@@ -113,19 +105,24 @@ class KGTask:
             others, exists = self.index.sample_answers(source, relation, config.masked_answers)
             true = torch.cat([true, torch.where(exists, others, true)], 1)
         own = own + _NEVER * (true == source[:, None]).any(1)
-        column = torch.full_like(self.index.degree, -1).scatter(0, rivals, torch.arange(len(rivals), device=y.device))
-        column = column[torch.cat([true, source[:, None]], 1)]
-        logits.scatter_add_(1, column.clamp(min=0), _NEVER * (column >= 0))
+        column, drawn = self.rivals.find(torch.cat([true, source[:, None]], 1), rivals)
+        logits.scatter_add_(1, column, _NEVER * drawn)
 
         loss = F.cross_entropy(torch.cat([right[:, None], own[:, None], logits], 1), torch.zeros_like(answer))
         mean_entity = (e_rivals / chance[:, None]).sum(0) / self.index.entities
         return loss + config.label_smoothing * (right - (y * mean_entity).sum(1)).mean()
 
+    def ranked_triples(self, split: str) -> Tensor:
+        """A split's triples or, with the setting `ranked_triples`, a sample of them that is the same for any model."""
+        triples = self.graph.split(split)
+        return triples[fixed_sample(len(triples), self.config.ranked_triples or len(triples))]
+
     def ranks(self, split: str) -> Tensor:
-        """Filtered ranks of a split's tails, then of its heads."""
+        """Filtered ranks of those triples' tails, then of their heads."""
         self.model.eval().cache_states()
-        queries = both_directions(self.graph.split(split).to(self.device), len(self.graph.relations))
-        return filtered_ranks(self.model, queries, self.known)
+        queries = both_directions(self.ranked_triples(split).to(self.device), len(self.graph.relations))
+        # A chunk reads the whole entity table, which only pays with some dozens of queries.
+        return filtered_ranks(self.model, queries, self.known, chunk=max(2**22, 64 * self.index.entities))
 
     def evaluate(self, split: str) -> dict[str, float]:
         """Filtered MRR, mean rank and Hits@1, 3 and 10, over both directions of every triple."""

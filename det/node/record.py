@@ -1,6 +1,7 @@
 """What the pipeline keeps of a trained node classifier: scores, the control, and an extract of its attention."""
 
-from det.core.records import Record, extract_sample, random_neighbors
+from det.core.data import fixed_sample
+from det.core.records import Record, random_neighbors
 from det.core.runs import Run
 from det.node.describe import describe
 from det.node.model import NodeDET
@@ -24,4 +25,4 @@ def _scores(run: Run[NodeTask]) -> Record:
 def extract(run: Run[NodeTask]) -> Record:
     """Describe a random sample of nodes. A baseline has no attention to show."""
     task = run._task
-    return {"nodes": describe(task, extract_sample(len(task.y), 200).tolist())} if task.config.model == "det" else {}
+    return {"nodes": describe(task, fixed_sample(len(task.y), 200).tolist())} if task.config.model == "det" else {}

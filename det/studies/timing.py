@@ -5,10 +5,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from det.core.device import accelerated, step_dtype, timed
-from det.core.optim import Optimizer
+from det.core.device import timed
 from det.core.records import Record
-from det.core.trainer import Task
+from det.core.trainer import Task, epoch_steps, loss_and_optimizer
 
 
 def time_training(task: str, data: str, settings: dict[str, Any], rounds: int, folder: str | Path) -> Record:
@@ -35,9 +34,7 @@ def time_training(task: str, data: str, settings: dict[str, Any], rounds: int, f
 def _clock(task: Task) -> Callable[[], dict[str, float]]:
     """A function that searches and trains for an epoch, as the trainer does, and returns the seconds of each."""
     device = next(task.model.parameters()).device
-    dtype = step_dtype(task.config.precision, device)
-    optimizer = Optimizer(task.model, task.config, task.steps_per_epoch, dtype)
-    loss_of = accelerated(task.loss, device, dtype, task.compilable and device.type == "cuda")
+    loss_of, optimizer = loss_and_optimizer(task)
 
     def epoch() -> dict[str, float]:
         seconds = {"steps": 0.0, "search": 0.0}
@@ -45,9 +42,7 @@ def _clock(task: Task) -> Callable[[], dict[str, float]]:
             with timed(seconds, "search", device):
                 task.search()
         with timed(seconds, "steps", device):
-            task.model.train()
-            for number, batch in enumerate(task.batches()):
-                optimizer.step(loss_of(batch), number)
+            list(epoch_steps(task, loss_of, optimizer, 0))
         return seconds
 
     return epoch

@@ -1,0 +1,51 @@
+"""What the benchmarks share: a row of results/benchmarks.csv, and a clock."""
+
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+import torch
+import yaml
+
+from det.core.device import resolve, timed
+
+DEVICE = resolve("auto")
+
+
+class Row(NamedTuple):
+    benchmark: str
+    ours: float
+    baseline: float
+    ratio: float
+    unit: str
+
+
+def settings_of(section: str, name: str) -> dict[str, Any]:
+    """The settings of a headline run, in this device's profile."""
+    path = Path("params.yaml" if DEVICE.type == "cuda" else "profiles/cpu/params.yaml")
+    settings: dict[str, Any] = yaml.safe_load(path.read_bytes())[section][name]["settings"]
+    return settings
+
+
+def seconds(work: Callable[[], object]) -> float:
+    taken = {"work": 0.0}
+    with timed(taken, "work", DEVICE):
+        work()
+    return taken["work"]
+
+
+def in_turns(*works: Callable[[], object], repeats: int = 3) -> list[float]:
+    """Each one's median seconds, after a round of warm-up. They take turns, so that a drift in speed hits all."""
+    rounds = [[seconds(work) for work in works] for _ in range(1 + repeats)]
+    return [median(times) for times in zip(*rounds[1:], strict=True)]
+
+
+def autocast(dtype: torch.dtype) -> torch.autocast:
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
+
+
+def log(text: str) -> None:
+    print(time.strftime("%X"), text, file=sys.stderr, flush=True)

@@ -1,0 +1,84 @@
+"""The speed of training: against full attention, without the semantic encoder, and against the hardware."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from statistics import median
+
+import torch
+import torch.nn.functional as F
+from torch.utils.flop_counter import FlopCounterMode
+
+from benchmarks.full_attention import BATCH, NEIGHBORS, FullAttention
+from benchmarks.measuring import DEVICE, Row, autocast, in_turns, settings_of
+from det import kg
+from det.core.device import step_dtype
+from det.core.trainer import Task, loss_and_optimizer
+from det.graph.config import GraphConfig
+from det.graph.datasets import load_molecules
+from det.graph.task import GraphTask
+from det.kg.config import KGConfig
+from det.kg.task import KGTask
+from det.report.cost import run_seconds
+from det.studies.timing import time_training
+
+DTYPE = step_dtype("auto", DEVICE)
+STEPS = 30  # of ours, in a timed round
+
+
+def against_full_attention(_: Path) -> Iterator[Row]:
+    task = _fb15k237()
+    baseline = FullAttention(task.index.entities, task.index.relations).to(DEVICE)
+    optimizer = torch.optim.AdamW(baseline.parameters(), 1e-4, fused=True)
+
+    def baseline_step() -> None:
+        batch = task.queries[torch.randint(len(task.queries), (BATCH,))]
+        optimizer.zero_grad()
+        for part in batch.split(BATCH if DEVICE.type == "cuda" else 32):  # a CPU is quicker on what fits its cache
+            source, relation, answer = part.unbind(1)
+            with autocast(DTYPE):
+                loss = F.cross_entropy(baseline(source, relation, task.index.edges(source, NEIGHBORS, True)), answer)
+            (loss * len(part) / BATCH).backward()
+        optimizer.step()
+
+    steps, search, cache, theirs = in_turns(_steps(task), task.search, task.model.cache_states, baseline_step)
+    ours = len(task.queries) / (steps / STEPS * task.steps_per_epoch + cache + search / task.search_every)
+    yield Row("train-vs-full-attention", ours, BATCH / theirs, ours * theirs / BATCH, "queries/s")
+
+
+def semantic_overhead(scratch: Path) -> Iterator[Row]:
+    record = time_training("kg", "WN18RR", settings_of("kg", "WN18RR"), 3, scratch)
+    ours, structural = (median(run_seconds(record, model).sum(axis=1)) for model in ("det", "structural"))
+    yield Row("semantic-overhead", ours, structural, ours / structural, "s")
+
+
+def matrix_product_share(_: Path) -> Iterator[Row]:
+    zinc = GraphTask(load_molecules("ZINC"), GraphConfig.of(settings_of("graph", "ZINC")))
+    side = 8192 if DEVICE.type == "cuda" else 2048
+    square = torch.randn(side, side, device=DEVICE, dtype=DTYPE)
+    for name, task in {"kg": _fb15k237(), "zinc": zinc}.items():
+        steps = _steps(task)
+        with FlopCounterMode(display=False) as counter, torch.compiler.set_stance("force_eager"):
+            steps()
+        taken, product = in_turns(steps, lambda: [square @ square for _ in range(10)], repeats=5)
+        ours, best = counter.get_total_flops() / taken / 1e9, 10 * 2 * side**3 / product / 1e9
+        yield Row(f"matmul-share-{name}", ours, best, ours / best, "GFLOP/s")
+
+
+def _fb15k237() -> KGTask:
+    task = KGTask(kg.load_graph("FB15k-237"), KGConfig.of(settings_of("kg", "FB15k-237")))
+    task.search()
+    return task
+
+
+def _steps(task: Task) -> partial[None]:
+    """A function that takes the trainer's step on the same `STEPS` batches."""
+    loss_of, optimizer = loss_and_optimizer(task)
+
+    def take(batches: list[object]) -> None:
+        task.model.train()
+        for number, batch in enumerate(batches):
+            optimizer.step(loss_of(batch), number)
+
+    return partial(take, list(islice(task.batches(), STEPS)))

@@ -1,0 +1,73 @@
+"""Semantic search: Equation 6, exact or through a shortlist."""
+
+from collections.abc import Iterator
+from importlib.util import find_spec
+
+import torch
+from torch import Tensor
+
+from det.core.errors import DetError
+from det.nn.fetching import Adjacency
+from det.nn.functional import normalize
+from det.nn.operators import Operator
+
+_CHUNK = 2**22  # the most numbers that one step of the search holds
+Shortlists = Iterator[tuple[Tensor, Tensor, Tensor]]  # centres [B], their candidates [B, K], and which are remote
+
+
+@torch.no_grad()
+def semantic_search(
+    operator: Operator, x: Tensor, edge_index: Tensor, top: int, shortlist: int = 0, probes: int = 0
+) -> Tensor:
+    """Equation 6: each node's `top` best-scoring nodes, less itself and its graph neighbours.
+
+    `x` is [N, width], and an edge of `edge_index` [2, E] excludes its ends from each other. The result is
+    [N, top], best first, with -1 where a node has too few remote nodes. By default the search is exact.
+    With a `shortlist`, a matrix product picks that many candidates and the operator ranks only those.
+    With `probes` as well, a FAISS index picks them, from that many of its sqrt(N) clusters.
+    """
+    x = normalize(x.float())
+    adjacency = Adjacency(torch.cat([edge_index, edge_index.flip(0)], 1), len(x))
+    count = min(max(shortlist, top), len(x))
+    if shortlist and probes:
+        shortlists = _indexed(operator, x, adjacency, count, probes)
+    else:
+        shortlists = _scanned(operator, x, adjacency, count, exact=not shortlist)
+    found = torch.full((len(x), top), -1, device=x.device)
+    for centres, ids, remote in shortlists:
+        scores = operator.compare(x[centres, None], x[ids], 1)[:, 0, 0].masked_fill(~remote, -torch.inf)
+        best, order = scores.topk(min(top, count))
+        found[centres, : order.size(1)] = ids.gather(1, order).masked_fill(best.isinf(), -1)
+    return found
+
+
+def _scanned(operator: Operator, x: Tensor, adjacency: Adjacency, count: int, exact: bool) -> Shortlists:
+    """Score all pairs, a few rows at a time."""
+    nodes, width = x.shape
+    rows = max(1, _CHUNK // max(nodes, (nodes if exact else count) * width))
+    for centres in torch.arange(nodes, device=x.device).split(rows):
+        scores = operator.compare(x[centres], x, 1)[0] if exact else operator.project(x[centres]) @ x.T
+        start = centres[0] * nodes
+        first, last = torch.searchsorted(adjacency.pairs, torch.stack([start, start + scores.numel()])).tolist()
+        scores.view(-1)[adjacency.pairs[first:last] - start] = -torch.inf
+        rough, ids = scores.topk(count, sorted=False)
+        yield centres, ids, rough.isfinite()
+
+
+def _indexed(operator: Operator, x: Tensor, adjacency: Adjacency, count: int, probes: int) -> Shortlists:
+    """Score 4-bit codes of the nodes in the nearest clusters. Graph neighbours take up places in such a list."""
+    if not find_spec("faiss"):
+        raise DetError("a search with 'probes' above 0 needs FAISS: pip install faiss-cpu")
+    import faiss
+
+    nodes, width = x.shape
+    recipe = f"IVF{round(nodes**0.5)},PQ{width if width % 2 else width // 2}x4fs"
+    index, keys = faiss.index_factory(width, recipe, faiss.METRIC_INNER_PRODUCT), x.cpu().numpy()
+    index.cp.max_points_per_centroid, index.cp.min_points_per_centroid, index.nprobe = 64, 1, probes
+    index.train(keys)
+    index.add(keys)
+    for chunk in torch.arange(nodes, device=x.device).split(2**14):
+        found = torch.from_numpy(index.search(operator.project(x[chunk]).cpu().numpy(), count)[1]).to(x.device)
+        rows = max(1, _CHUNK // (count * width))
+        for centres, ids in zip(chunk.split(rows), found.split(rows), strict=True):
+            yield centres, ids, (ids >= 0) & adjacency.remote(centres[:, None], ids.clamp(min=0))
