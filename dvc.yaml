@@ -60,6 +60,25 @@ stages:
             cache: false
             persist: true
 
+  # A user's dataset: DET and its ablations, again whenever the data changes.
+  own:
+    foreach: ${own}
+    do:
+      cmd: python -m det.pipeline ${item.task} own ${key}
+      deps:
+        - ${root}/${item.data}
+        - ${root}/det/core
+        - ${root}/det/nn
+        - ${root}/det/${item.task}
+        - ${root}/notebooks/${item.task}.ipynb
+      params:
+        - device
+        - own.${key}
+      outs:
+        - ${root}/results/${profile}/records/${key}:
+            cache: false
+            persist: true
+
   hops:
     foreach: ${hops}
     do:

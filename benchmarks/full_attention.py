@@ -15,7 +15,7 @@ def _transformer(layers: int) -> nn.TransformerEncoder:
 
 
 class FullAttention(nn.Module):
-    """Three layers over each (CLS, entity, relation), six over the query and its neighbours, and all entities' scores."""
+    """Three layers over each (CLS, entity, relation), six over the query and its neighbours, then all scores."""
 
     def __init__(self, entities: int, relations: int) -> None:
         super().__init__()

@@ -17,13 +17,13 @@ CENTRES = 500
 
 def fast_paths(scratch: Path) -> Iterator[Row]:
     settings = settings_of("kg", "WN18RR") | {"epochs": 10, "validate_every": 10}
-    large = {key: defaults_for({"entities": 10**6})[key] for key in ("sparse_updates", "probes", "shortlist")}
+    large = {key: defaults_for({"entities": 10**6})[key] for key in ("sparse_updates", "quantized_search", "shortlist")}
     plain = kg.train("WN18RR", scratch / "plain", **settings)
     fast = kg.train("WN18RR", scratch / "fast", **settings | large)
     ours, baseline = (run.evaluate("valid")["mrr"] for run in (fast, plain))
     yield Row("large-paths-accuracy", ours, baseline, ours / baseline, "MRR")
     yield recall("search-recall", fast._task)
-    yield recall("search-recall-without-index", plain._task)
+    yield recall("search-recall-unquantized", plain._task)
 
 
 @torch.no_grad()

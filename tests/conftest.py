@@ -13,7 +13,7 @@ from det.kg import KnowledgeGraph
 from det.kg.config import KGConfig
 from det.kg.task import KGTask
 from det.node.config import NodeConfig
-from det.node.graph import load_graph
+from det.node.datasets import load_graph
 from det.node.task import NodeTask
 
 TINY = {"width": 16, "heads": 2, "epochs": 4, "validate_every": 1, "device": "cpu", "precision": "float32"}

@@ -11,7 +11,7 @@ from torch_geometric.datasets import ZINC, Amazon, Planetoid
 from det import DetError
 from det.graph.datasets import load_molecules
 from det.kg import datasets
-from det.node.graph import load_graph
+from det.node.datasets import load_graph
 
 IDS, SYNSETS = b"01\t_hypernym\t02\n", b"dog.n.01\t_hypernym\tcanine.n.02\n"
 

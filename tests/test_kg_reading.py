@@ -34,11 +34,11 @@ def test_a_saved_file_reads_as_the_clean_one(text, tmp_path):
     [
         (b"a\tr\tb\nc\td\n", r"t\.csv, line 2: expected head"),
         (b"a,r,b\nc,r,d,e\n", "line 2: expected head"),
-        (b"a,r,b\nc,,d\n", "line 2: a name is empty"),
+        (b"a,r,b\nc,,d\n", "line 2: the relation is empty"),
         (b'a,r,b\n"c,r,d\n', "line 2: badly quoted"),
         ("a,r,b\nZürich,r,b\n".encode("cp1252"), "line 2: not UTF-8"),
         (b"a,b;c;d,e\n", "semicolons and by its commas"),
-        (b"\n", "has no triples"),
+        (b"\n", "has no rows"),
     ],
 )
 def test_a_bad_file_is_named_with_line_and_cause(content, message, tmp_path):
@@ -47,6 +47,7 @@ def test_a_bad_file_is_named_with_line_and_cause(content, message, tmp_path):
         read_triples(tmp_path / "t.csv")
 
 
+@pytest.mark.filterwarnings("ignore:.*also in")
 def test_names_stay_distinct_strings_through_save_and_load(tmp_path):
     for split in ("train.txt", "valid.tsv", "test.csv"):
         (tmp_path / split).write_text(CLEAN, encoding="utf-8")
@@ -54,6 +55,7 @@ def test_names_stay_distinct_strings_through_save_and_load(tmp_path):
     assert kg.load_run(tmp_path / "run")._task.graph.entities == ["007", "7", "NA", "Zürich 東京", "nan", "null"]
 
 
+@pytest.mark.filterwarnings("ignore:.*duplicate")
 def test_one_file_is_split_by_the_seed_and_not_by_its_order(tmp_path):
     lines = ["\t".join(triple) + "\n" for triple in random_triples(count=100)]
     (tmp_path / "a.txt").write_text("".join(lines))

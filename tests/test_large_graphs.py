@@ -59,14 +59,14 @@ def test_each_rival_is_drawn_with_its_stated_chance_and_found_in_its_place(count
 def test_the_index_finds_the_exact_neighbors_of_clustered_nodes_and_no_linked_ones():
     x = torch.randn(40, 32).repeat(25, 1) + 0.5 * torch.randn(1000, 32)
     operator, edge_index = SemanticOperator(32), torch.stack([torch.arange(1000), torch.arange(1000).roll(40)])
-    exact, fast = (semantic_search(operator, x, edge_index, 4, *how) for how in ((), (32, 4)))
+    exact, fast = (semantic_search(operator, x, edge_index, 4, *how) for how in ((), (32, True)))
     assert (exact[:, :, None] == fast[:, None]).any(2).float().mean() > 0.98
     assert not torch.isin((fast - torch.arange(1000)[:, None]) % 1000, torch.tensor([0, 40, 960])).any()
 
 
 def test_an_index_that_lists_every_node_is_exact():
     x, operator, edge_index = torch.randn(100, 8), SemanticOperator(8), torch.randint(100, (2, 300))
-    assert semantic_search(operator, x, edge_index, 3, 100, 10).equal(semantic_search(operator, x, edge_index, 3))
+    assert semantic_search(operator, x, edge_index, 3, 100, True).equal(semantic_search(operator, x, edge_index, 3))
 
 
 def test_sampled_evaluation_gives_the_full_ranks_of_its_triples():
@@ -81,7 +81,15 @@ def test_the_generated_graph_is_skewed_and_the_large_paths_learn_it_repeatably(t
     assert list(graph.counts().values()) == [4000, 32, 20000, 5000, 5000]
     degree = np.bincount(graph.train[:, ::2].flatten())
     assert degree.max() > 10 * np.median(degree)
-    large = {"sparse_updates": True, "probes": 8, "ranked_triples": 300, "width": 32, "epochs": 3, "progress": False}
+    large = {
+        "sparse_updates": True,
+        "quantized_search": True,
+        "ranked_triples": 300,
+        "width": 32,
+        "epochs": 2,
+        "negatives": 128,
+        "progress": False,
+    }
     run, again = (kg.train(graph, tmp_path / name, **large) for name in "ab")
     assert run.evaluate()["mrr"] > 10 * np.log(4000) / 4000
     assert_same_weights(run, again)

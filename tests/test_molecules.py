@@ -12,6 +12,7 @@ import pytest
 import torch
 import yaml
 from conftest import TINY, random_molecule, tiny_task
+from torch_geometric.utils import from_smiles
 
 from det import DetError, graph
 from det.core.optim import Optimizer
@@ -138,3 +139,8 @@ def test_the_full_size_pcqm4m_model_takes_training_steps():
     for step in range(3):
         optimizer.step(task.loss(next(task.batches())), step)
     assert task.evaluate("train")["mae"] < before
+
+
+def test_atom_features_are_torch_geometrics():
+    for smiles in [*SMILES, "C[C@H](N)C(=O)[O-]", "[CH3]"]:
+        assert encode_smiles([(smiles, 0.0, 0)]).atoms.tolist() == from_smiles(smiles).x.tolist()

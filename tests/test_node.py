@@ -7,7 +7,7 @@ from torch_geometric.data import Data
 
 from det import DetError, node
 from det.node.config import NodeConfig
-from det.node.graph import load_graph
+from det.node.datasets import load_graph
 from det.node.model import Hops
 from det.node.record import extract, scored
 from det.node.task import NodeTask

@@ -1,5 +1,6 @@
 """The pipeline, run for real through DVC and papermill on a copy of the project."""
 
+import html
 import json
 import os
 import shutil
@@ -44,7 +45,7 @@ class Project:
     def set_params(self, settings, **sections):
         entry = {"data": "Nations", "schedule": "full", "seeds": [0], "settings": settings}
         params = {"profile": "cpu", "root": "../..", "device": "cpu", "report": ["all"]}
-        params |= {section: {} for section in ("node", "graph", "run_pcqm4m", "hops", "timing", "refresh")}
+        params |= {section: {} for section in ("node", "graph", "own", "run_pcqm4m", "hops", "timing", "refresh")}
         (self.folder / "profiles/cpu/params.yaml").write_text(yaml.dump(params | {"kg": {"Nations": entry}} | sections))
 
     def run(self, *words, fails=False):
@@ -81,6 +82,22 @@ def test_stages_run_once_and_again_only_when_their_own_code_changes(project):
             file.write("# edited\n")
         stale.add(stage)
         assert project.stale() == stale
+
+
+def test_one_entry_adds_a_users_dataset_with_its_ablations_and_keeps_its_names_text(project):
+    text = (ROOT / "examples/elements.csv").read_text()
+    for name, odd in {"follows": "<b>", "in block": r"$\x_1$", "in group": "=1+1", "aluminium": r"$\y$"}.items():
+        text = text.replace(name, odd)
+    (project.folder / "mine.csv").write_text(text)
+    project.set_params(SMALL, kg={}, own={"Mine": {"task": "kg", "data": "mine.csv", "settings": SMALL}})
+    project.run("dvc", "repro", CPU)
+    assert pd.read_csv(project.folder / "results/tables/table6.csv")["Mine MRR"].str.match(r"0\.\d+").sum() == 4
+    assert "'=1+1" in set(pd.read_csv(project.folder / "results/tables/table7.csv")["Relation"])
+    page = (project.folder / "results/report.html").read_text("utf-8")
+    assert "<b>" not in page
+    assert r"$\x_1$" in html.unescape(page)
+    (project.folder / "mine.csv").write_text(text + "a,b,c\n")
+    assert project.stale() == {"own@Mine"}
 
 
 def test_without_a_gpu_dvc_repro_names_the_cpu_command_and_deletes_nothing(project):

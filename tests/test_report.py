@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
+from nbconvert.filters import markdown2html_mistune
 from scipy import stats
 
 from det import DetError
@@ -129,7 +131,12 @@ def test_a_whole_runs_cost_counts_each_epoch_and_each_search():
     assert set(cells.loc["ZINC"]) == {"not run"}
 
 
-def test_latex_keeps_text_as_text(tmp_path):
-    Table("T", "95% sure", pd.DataFrame({"a_b": ["$x$ & 5%"]})).save(tmp_path / "t")
-    comment, _, _, heading, _, row, *_ = (tmp_path / "t.tex").read_text().splitlines()
-    assert (comment, heading, row) == ("% T. 95% sure", r"a\_b \\", r"\$x\$ \& 5\% \\")
+def test_names_stay_text_in_every_form_of_a_table(tmp_path):
+    names = ["=1+1", "<b>", "$x_1$", "a|b*c*", "[x](y)", "50% & #1"]
+    Table("Title", "Note.", pd.DataFrame({"<i>": names, "Gain": "-0.5"})).save(tmp_path / "t")
+    page = BeautifulSoup(markdown2html_mistune((tmp_path / "t.md").read_text()), "html.parser")
+    assert [row.find(["th", "td"]).decode_contents(formatter=None) for row in page("tr")] == ["<i>", *names]
+    assert not page(["b", "i", "em", "a"])
+    assert (tmp_path / "t.csv").read_text().splitlines()[1:3] == ["'=1+1,-0.5", "<b>,-0.5"]
+    latex = (tmp_path / "t.tex").read_text()
+    assert all(text in latex for text in (r"\textless{}b\textgreater{}", r"\$x\_1\$", "{}[x]", r"50\% \& \#1"))

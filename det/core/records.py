@@ -27,8 +27,8 @@ def write_record(path: str | Path, dataset: str, profile: str, schedule: str, ru
 
 
 def read_records(results: str | Path) -> list[Record]:
-    """Every record under `results`, which keeps them as PROFILE/records/NAME.json."""
-    return [read_json(path, FORMAT) for path in sorted(Path(results).glob("*/records/*.json"))]
+    """Every record under `results`, which keeps them as PROFILE/records/NAME.json or NAME/MODEL.json."""
+    return [read_json(path, FORMAT) for path in sorted(Path(results).glob("*/records/**/*.json"))]
 
 
 @contextmanager

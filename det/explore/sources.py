@@ -80,7 +80,7 @@ def find(root: Path) -> list[Path]:
     """DET's runs under `root`, the demo's too, with one seed of each. Then the records that have an extract."""
     manifests = [path for runs in ("runs", "demo/runs") for path in sorted((root / runs).rglob(MANIFEST))]
     folders = [path.parent for path in manifests if not path.parent.match("seed-[1-9]*")]
-    records = sorted(root.glob("results/*/records/*.json"))
+    records = sorted(root.glob("results/*/records/**/*.json"))
     return [folder for folder in folders if read_manifest(folder)["model"] not in BASELINES] + [
         path for path in records if read_json(path, FORMAT).get("extract")
     ]
@@ -93,13 +93,15 @@ def _extract(path: Path) -> Source:
     task, profile, labels = record["task"], record["profile"], record["extract"].get("labels", {})
     entries = record["extract"][ITEMS[task]]
     pipeline = "dvc.yaml" if profile == "gpu" else f"profiles/{profile}/dvc.yaml"
-    command = "make demo" if profile == "demo" else f"dvc repro -f {pipeline}:{task}@{path.stem}"
+    stage = f"{task}@{path.stem}" if path.parent.name == "records" else f"own@{path.parent.name}"
+    command = "make demo" if profile == "demo" else f"dvc repro -f {pipeline}:{stage}"
+    target = record["runs"][0]["settings"].get("target", "auto")
     return Source(
         task,
         {i: labels.get(i, i) for i in entries},
         lambda i, _: entries[i],
         labels,
-        molecules=cache(partial(load_molecules, record["dataset"])),
+        molecules=cache(partial(load_molecules, record.get("data", record["dataset"]), target)),
         advice=f" To see more than an extract, train the model and open its run: `{command}`.",
     )
 
@@ -112,7 +114,8 @@ def _run(folder: Path) -> Source:
         return _kg_run(folder)
     if info["task"] == "node":
         nodes = node.load_run(folder, "cpu")._task
-        return Source("node", _numbers(len(nodes.y)), lambda i, _: describe_nodes(nodes, [int(i)])[i])
+        names = {str(number): name for number, name in enumerate(nodes.graph.node_names())}
+        return Source("node", names, lambda i, _: describe_nodes(nodes, [int(i)])[i])
     task = graph.load_run(folder, "cpu")._task
     names = _numbers(info["counts"]["valid"])
     return Source("graph", names, lambda i, _: describe_molecule(task, int(i)), molecules=lambda: task.molecules)

@@ -1,6 +1,6 @@
 """The settings of graph property prediction."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from det.core.config import Config, Count, Expansion, Rate, Share, Size, Weight, Width
 
@@ -22,7 +22,14 @@ class GraphConfig(Config):
     extra_structural: Count = 1
     walks: Count = 0
     readout: Literal["sum", "mean"] = "sum"
+    target: str = "auto"
 
     @property
     def variant(self) -> str:
         return super().variant + ("+" if self.walks else "")
+
+
+def defaults_for(counts: dict[str, int]) -> dict[str, Any]:
+    """The defaults that suit this data: batches that fit in memory, and enough steps on few molecules."""
+    batch_size = min(64, max(16, counts["train"] // 32), max(2, 2**20 // counts["most_atoms"] ** 2))
+    return {"batch_size": batch_size, "epochs": min(100, max(20, 1000 * batch_size // max(1, counts["train"])))}

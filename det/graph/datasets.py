@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from det.core.data import benchmark_named, data_folder, random_split
 from det.core.download import by_torch_geometric, download
 from det.core.errors import DetError
 from det.core.files import read_tensors, write_tensors
+from det.core.tables import Source
 from det.graph.molecules import Molecule, Molecules
 
 OGB = "https://dgl-data.s3-accelerate.amazonaws.com/dataset/OGB-LSC"
@@ -23,14 +25,24 @@ _SAMPLE, _NCI = "PCQM4Mv2-sample", "NCI-TPSA"
 _CACHE = "encoded-1.safetensors"  # the number changes with the encoding
 
 
-def load_molecules(data: str) -> Molecules:
-    """Load a benchmark by name, downloading it if it is absent. Its split is fixed."""
+def load_molecules(data: Source, target: str = "auto") -> Molecules:
+    """Load a table of SMILES, or a benchmark by name, downloading it if it is absent. The split is fixed."""
+    if isinstance(data, pd.DataFrame) or Path(data).expanduser().is_file():
+        require_rdkit()
+        from det.graph.reading import read_molecules
+
+        return read_molecules(data, target)
     name = benchmark_named(data, ["ZINC", *_ARCHIVES, _SAMPLE, _NCI])
     folder = data_folder() / name
     if not (folder / _CACHE).exists():
         molecules = _zinc(folder) if name == "ZINC" else _from_smiles(name, folder / "raw")
         write_tensors(folder / _CACHE, molecules.stored().tensors)
     return Molecules(**read_tensors(folder / _CACHE))
+
+
+def require_rdkit() -> None:
+    if not (find_spec("rdkit") and find_spec("joblib")):
+        raise DetError("reading SMILES needs RDKit: pip install rdkit joblib")
 
 
 def _zinc(folder: Path) -> Molecules:
@@ -48,8 +60,7 @@ def _zinc(folder: Path) -> Molecules:
 
 
 def _from_smiles(name: str, raw: Path) -> Molecules:
-    if not (find_spec("rdkit") and find_spec("joblib")):
-        raise DetError(f"encoding {name} needs RDKit: pip install rdkit joblib")
+    require_rdkit()
     from det.graph.smiles import encode_smiles
 
     if name in _ARCHIVES:

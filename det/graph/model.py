@@ -42,7 +42,7 @@ class GraphModel(nn.Module):
         self.head = nn.Linear(width, 1)
         self.head.weight.data.mul_(0.1)
         self.register_buffer("shift", targets.mean())
-        self.register_buffer("scale", targets.std(correction=0).clamp(min=1e-6))
+        self.register_buffer("scale", targets.std(correction=0).clamp(min=1e-20))
 
     def forward(self, batch: Batch) -> Tensor:
         """Each molecule's prediction, in the target's units."""

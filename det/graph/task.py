@@ -26,6 +26,7 @@ class GraphTask:
         self.device = device = resolve(config.device)
         self.pad = Padder(molecules, device)
         self.train = self.members("train")
+        self.members("valid")  # its lack is an error now, and not after an epoch
         self.steps_per_epoch = -(-len(self.train) // config.batch_size)
         self.multiple = -(-int(molecules.sizes.max()) // _SHAPES) if device.type == "cuda" else 1
         features, channels = molecules.atoms.size(1), molecules.pairs.size(1) - 1
@@ -53,18 +54,21 @@ class GraphTask:
 
     def loss(self, batch: Batch) -> Tensor:
         error: Tensor = self.model(batch) - batch.targets
-        return error.abs().mean()
+        return error.abs().mean() / self.model.scale  # so that the target's units do not change training
 
     @torch.no_grad()
+    def predict(self, pad: Padder, chosen: Tensor) -> Tensor:
+        """The prediction for each of the `chosen` among `pad`'s molecules, in that order."""
+        sizes, predictions = pad.data.sizes.cpu()[chosen], torch.empty(len(chosen))
+        self.model.eval()
+        for places in sizes.argsort().split(max(1, min(self.config.batch_size, 2**20 // int(sizes.max()) ** 2))):
+            predictions[places] = self.model(pad(chosen[places].to(self.device), int(sizes[places].max()))).cpu()
+        return predictions
+
     def errors(self, split: str) -> Tensor:
         """The absolute error of each molecule of a split, in the dataset's order."""
         members = self.members(split)
-        sizes, errors = self.molecules.sizes[members], torch.empty(len(members), dtype=torch.float64)
-        self.model.eval()
-        for places in sizes.argsort().split(self.config.batch_size):
-            batch = self.pad(members[places].to(self.device), int(sizes[places].max()))
-            errors[places] = (self.model(batch) - batch.targets).abs().double().cpu()
-        return errors
+        return (self.predict(self.pad, members) - self.molecules.targets[members]).abs().double()
 
     def evaluate(self, split: str) -> dict[str, float]:
         """The mean absolute error over molecules."""

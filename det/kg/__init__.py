@@ -1,7 +1,8 @@
 """Knowledge-graph completion (section 4.1)."""
 
+from det.kg.answers import embeddings, neighbors, predict
 from det.kg.datasets import load_graph
 from det.kg.graph import KnowledgeGraph
 from det.kg.run import load_run, train
 
-__all__ = ["KnowledgeGraph", "load_graph", "load_run", "train"]
+__all__ = ["KnowledgeGraph", "embeddings", "load_graph", "load_run", "neighbors", "predict", "train"]

@@ -20,7 +20,7 @@ class KGConfig(FetchingConfig):
     masked_answers: Count = 0
 
     sparse_updates: bool = False
-    probes: Count = 0
+    quantized_search: bool = False
     ranked_triples: Count = 0
 
 
@@ -28,5 +28,9 @@ def defaults_for(counts: dict[str, int]) -> dict[str, Any]:
     """The defaults that a graph of this size has in place of `KGConfig`'s."""
     if counts["entities"] >= 100_000:
         schedule = {"epochs": 3, "batch_size": 1024, "search_every": 1, "validate_every": 1}
-        return schedule | {"sparse_updates": True, "shortlist": 64, "probes": 64, "ranked_triples": 1000}
+        return schedule | {"sparse_updates": True, "shortlist": 96, "quantized_search": True, "ranked_triples": 1000}
+    if counts["train"] >= 50_000:
+        return {"width": 192, "epochs": 20, "batch_size": 1024}
+    if counts["train"] < 2000:  # which would otherwise get too few steps
+        return {"width": 64, "epochs": 60, "batch_size": 128}
     return {}

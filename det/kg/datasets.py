@@ -7,12 +7,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
+
 from det.core.data import SPLITS, benchmark_named, data_folder
 from det.core.download import download
 from det.core.errors import DetError
 from det.core.files import replacing
+from det.core.tables import Source
 from det.kg.graph import KnowledgeGraph
-from det.kg.reading import read_folder, read_triples, split_file
+from det.kg.reading import read_folder, read_triples, split_triples
 
 SOURCE = (
     "https://raw.githubusercontent.com/villmow/datasets_knowledge_embedding/9e392453d6804d1f51c13e5650ae58ed48b638d5"
@@ -46,14 +49,16 @@ BENCHMARKS = {
 }
 
 
-def load_graph(data: str | Path, seed: int = 0) -> KnowledgeGraph:
-    """Load a benchmark by name, a folder of three splits, or one file, which `seed` splits.
+def load_graph(data: Source, seed: int = 0) -> KnowledgeGraph:
+    """Load a benchmark by name, a folder of three splits, or one file or DataFrame, which `seed` splits.
 
     A path that exists wins over a benchmark of the same name. Benchmarks are downloaded when absent.
     """
+    if isinstance(data, pd.DataFrame):
+        return split_triples(data, seed)
     path = Path(data).expanduser()
     if path.exists():
-        return read_folder(path) if path.is_dir() else split_file(path, seed)
+        return read_folder(path) if path.is_dir() else split_triples(path, seed)
     name = benchmark_named(data, [*BENCHMARKS, *PACKAGED])
     if name in PACKAGED:
         pykeen = find_spec("pykeen")  # finds the files without the slow import

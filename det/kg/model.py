@@ -73,7 +73,7 @@ class KGModel(nn.Module):
         edge_index = torch.stack([self.index.source, self.index.target])
         x, config = self.entities.weight[: self.unknown], self.config
         self.semantic_ids[: self.unknown] = semantic_search(
-            self.operator, x, edge_index, config.semantic_neighbors, config.shortlist, config.probes
+            self.operator, x, edge_index, config.semantic_neighbors, config.shortlist, config.quantized_search
         )
 
     @torch.no_grad()

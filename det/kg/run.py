@@ -5,6 +5,7 @@ from typing import Any
 
 from det.core.parallel import in_turn
 from det.core.runs import Run, open_run, train_run
+from det.core.tables import Source
 from det.kg.config import KGConfig, defaults_for
 from det.kg.datasets import load_graph
 from det.kg.graph import KnowledgeGraph
@@ -12,7 +13,7 @@ from det.kg.task import KGTask
 
 
 def train(
-    data: str | Path | KnowledgeGraph,
+    data: Source | KnowledgeGraph,
     out: str | Path,
     *,
     overwrite: bool = False,

@@ -38,9 +38,13 @@ class DETBlock(nn.Module):
         self.first = encoder(structural)
         self.second = encoder(not semantic)
 
-    def forward(self, x: Tensor, structural: Neighborhood | None, semantic: Neighborhood | None) -> Tensor:
-        """Update the centres `x`. A kind of neighbour that is switched off may be None."""
-        return self.both_states(x, structural, semantic)[1]
+    def reset_parameters(self) -> None:
+        self.first.reset_parameters()
+        self.second.reset_parameters()
+
+    def forward(self, x: Tensor, edge_index: Neighborhood | None, semantic_index: Neighborhood | None) -> Tensor:
+        """Update the centres `x` from their structural and semantic neighbours. A kind that is off may be None."""
+        return self.both_states(x, edge_index, semantic_index)[1]
 
     def both_states(self, x: Tensor, structural: Neighborhood | None, semantic: Neighborhood | None) -> list[Tensor]:
         """The states after the first encoder and after the second."""

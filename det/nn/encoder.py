@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from det.nn.functional import dropout, lowered, normalize
 from det.nn.neighbors import Neighborhood
+from det.nn.operators import Operator
 
 
 class FeedForward(nn.Module):
@@ -18,7 +19,7 @@ class FeedForward(nn.Module):
         hidden = int(width * expansion)
         self.gate = nn.Linear(width, hidden, bias=False)
         self.up = nn.Linear(width, hidden, bias=False)
-        self.down = residual_projection(hidden, width)
+        self.down = _ResidualProjection(hidden, width)
         self.dropout = dropout
 
     def forward(self, x: Tensor) -> Tensor:
@@ -35,7 +36,7 @@ class Encoder(nn.Module):
         if width % heads:
             raise ValueError(f"width ({width}) must be a multiple of heads ({heads})")
         self.heads = heads
-        self.out = residual_projection(width, width)
+        self.out = _ResidualProjection(width, width)
         self.feed_forward = FeedForward(width, expansion, dropout)
         self.dropout = dropout
 
@@ -43,17 +44,26 @@ class Encoder(nn.Module):
         """Return the weighted sum over neighbours, shaped like `x`, and its weights."""
         raise NotImplementedError
 
-    def forward(self, x: Tensor, neighbors: Neighborhood) -> Tensor:
-        """Update the centres `x`. `det.nn.neighbors` gives the shapes."""
-        summary, _ = self.attend(x, neighbors)
+    def reset_parameters(self) -> None:
+        for module in self.modules():
+            if isinstance(module, nn.Linear | Operator):
+                module.reset_parameters()
+
+    def forward(self, x: Tensor, edge_index: Neighborhood) -> Tensor:
+        """Update the centres `x`. `det.nn.neighbors` gives the shapes, and two layouts to use in place of edges."""
+        summary, _ = self.attend(x, edge_index)
         return self.feed_forward(x + dropout(self.out(summary), self.dropout, self.training))
 
 
-def residual_projection(inputs: int, outputs: int) -> nn.Linear:
+class _ResidualProjection(nn.Linear):
     """A linear map that starts small, so that a new layer is close to the identity."""
-    linear = nn.Linear(inputs, outputs, bias=False)
-    linear.weight.data.mul_(0.2)
-    return linear
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, bias=False)
+
+    def reset_parameters(self) -> None:
+        super().reset_parameters()
+        self.weight.data.mul_(0.2)
 
 
 @contextmanager

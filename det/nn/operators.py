@@ -14,9 +14,12 @@ class Operator(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.scale = width**-0.5
+        self.width, self.scale = width, width**-0.5
         # Sets where the logistic fetching loss is even. Softmax and top-T search are blind to it.
         self.offset = nn.Parameter(torch.zeros(()))
+
+    def reset_parameters(self) -> None:
+        self.load_state_dict(type(self)(self.width).state_dict())  # the first values are not random
 
     def forward(self, a: Tensor, b: Tensor) -> Tensor:
         return self.score(normalize(a), normalize(b)).squeeze(-3)

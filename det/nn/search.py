@@ -17,20 +17,20 @@ Shortlists = Iterator[tuple[Tensor, Tensor, Tensor]]  # centres [B], their candi
 
 @torch.no_grad()
 def semantic_search(
-    operator: Operator, x: Tensor, edge_index: Tensor, top: int, shortlist: int = 0, probes: int = 0
+    operator: Operator, x: Tensor, edge_index: Tensor, top: int, shortlist: int = 0, quantized: bool = False
 ) -> Tensor:
     """Equation 6: each node's `top` best-scoring nodes, less itself and its graph neighbours.
 
     `x` is [N, width], and an edge of `edge_index` [2, E] excludes its ends from each other. The result is
     [N, top], best first, with -1 where a node has too few remote nodes. By default the search is exact.
     With a `shortlist`, a matrix product picks that many candidates and the operator ranks only those.
-    With `probes` as well, a FAISS index picks them, from that many of its sqrt(N) clusters.
+    If `quantized` as well, FAISS picks them, by an approximation of that product.
     """
     x = normalize(x.float())
     adjacency = Adjacency(torch.cat([edge_index, edge_index.flip(0)], 1), len(x))
     count = min(max(shortlist, top), len(x))
-    if shortlist and probes:
-        shortlists = _indexed(operator, x, adjacency, count, probes)
+    if shortlist and quantized and len(x) >= 16:  # the values of a code
+        shortlists = _quantized(operator, x, adjacency, count)
     else:
         shortlists = _scanned(operator, x, adjacency, count, exact=not shortlist)
     found = torch.full((len(x), top), -1, device=x.device)
@@ -54,16 +54,18 @@ def _scanned(operator: Operator, x: Tensor, adjacency: Adjacency, count: int, ex
         yield centres, ids, rough.isfinite()
 
 
-def _indexed(operator: Operator, x: Tensor, adjacency: Adjacency, count: int, probes: int) -> Shortlists:
-    """Score 4-bit codes of the nodes in the nearest clusters. Graph neighbours take up places in such a list."""
+def _quantized(operator: Operator, x: Tensor, adjacency: Adjacency, count: int) -> Shortlists:
+    """Score all pairs by codes of 4 bits for every two coordinates. Graph neighbours take up places in such a list.
+
+    Embeddings spread over all directions, so an index that skips most nodes (IVF, HNSW) is slower at equal recall.
+    """
     if not find_spec("faiss"):
-        raise DetError("a search with 'probes' above 0 needs FAISS: pip install faiss-cpu")
+        raise DetError("the setting 'quantized_search' needs FAISS: pip install faiss-cpu")
     import faiss
 
-    nodes, width = x.shape
-    recipe = f"IVF{round(nodes**0.5)},PQ{width if width % 2 else width // 2}x4fs"
-    index, keys = faiss.index_factory(width, recipe, faiss.METRIC_INNER_PRODUCT), x.cpu().numpy()
-    index.cp.max_points_per_centroid, index.cp.min_points_per_centroid, index.nprobe = 64, 1, probes
+    (nodes, width), keys = x.shape, x.cpu().numpy()
+    index = faiss.IndexPQFastScan(width, width if width % 2 else width // 2, 4, faiss.METRIC_INNER_PRODUCT)
+    index.pq.cp.min_points_per_centroid = 1  # or it prints a warning on a small graph
     index.train(keys)
     index.add(keys)
     for chunk in torch.arange(nodes, device=x.device).split(2**14):

@@ -1,6 +1,6 @@
 """The settings of node classification."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from det.core.config import Count, Expansion, FetchingConfig, Rate, Share, Size, Weight, Width
 
@@ -33,3 +33,14 @@ class NodeConfig(FetchingConfig):
     @property
     def variant(self) -> str:
         return super().variant if self.model == "det" else self.model
+
+
+def defaults_for(counts: dict[str, int]) -> dict[str, Any]:
+    """The defaults that a graph has in place of `NodeConfig`'s, whose heavy dropout suits few nodes of many words."""
+    if counts["nodes"] < 5000 and counts["features"] >= 100:
+        return {}
+    schedule = {"epochs": 100, "validate_every": 5, "search_every": 25}
+    model = {"hops": 2, "input_scale": 2, "semantic_neighbors": 4}
+    return (
+        schedule | model | {"feature_dropout": 0.2, "node_dropout": 0, "semantic_dropout": 0.5, "feature_decay": 1e-3}
+    )

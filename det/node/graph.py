@@ -1,20 +1,17 @@
-"""A graph with node features and labels, from a benchmark's name or a torch_geometric `Data`."""
+"""A graph with node features and labels, in memory and in a run folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.datasets import Amazon, KarateClub, Planetoid
 from torch_geometric.utils import remove_self_loops, to_undirected
 
-from det.core.data import SPLITS, Stored, benchmark_named, data_folder, random_split
-from det.core.download import by_torch_geometric
+from det.core.data import SPLITS, Stored, random_split
 from det.core.errors import DetError
 
-_LOADERS = {"Cora": Planetoid, "CiteSeer": Planetoid, "PubMed": Planetoid, "Computers": Amazon, "Photo": Amazon}
-_MASKS = ("train_mask", "val_mask", "test_mask")
+MASKS = ("train_mask", "val_mask", "test_mask")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +25,8 @@ class NodeGraph:
     edge_index: Tensor  # [2, E], both directions, sorted by its first row
     y: Tensor  # [N], negative where the class is unknown
     splits: Tensor  # [N], a split's number, or -1 for none
+    nodes: list[str] = field(default_factory=list)  # their names, if they have any
+    classes: list[str] = field(default_factory=list)
 
     @classmethod
     def from_data(cls, data: Data, seed: int) -> Self:
@@ -60,31 +59,21 @@ class NodeGraph:
         shape = {"nodes": len(self.y), "edges": self.edge_index.size(1) // 2, "features": self.features}
         return {**shape, "classes": int(self.y.max()) + 1, **sizes}
 
+    def node_names(self) -> list[str]:
+        return self.nodes or [str(number) for number in range(len(self.y))]
+
     def stored(self) -> Stored:
         tensors = {key: value for key, value in vars(self).items() if isinstance(value, Tensor)}
-        return Stored(tensors, {"features": self.features})
-
-
-def load_graph(data: str | Data, seed: int = 0) -> NodeGraph:
-    """A benchmark is downloaded when absent, and always gets the random split of `seed`."""
-    if isinstance(data, Data):
-        return NodeGraph.from_data(data, seed)
-    name = benchmark_named(data, [*_LOADERS, "KarateClub"])
-    if name == "KarateClub":
-        graph = KarateClub()[0]
-    else:
-        files = f"amazon_electronics_{name}.npz" if _LOADERS[name] is Amazon else f"the eight files ind.{name}.*"
-        with by_torch_geometric(_LOADERS[name].url, files.lower(), data_folder() / name / "raw"):
-            graph = _LOADERS[name](str(data_folder()), name)[0]
-    return NodeGraph.from_data(Data(x=graph.x, edge_index=graph.edge_index, y=graph.y), seed)
+        names = {"nodes": self.nodes, "classes": self.classes} if self.nodes else {}
+        return Stored(tensors, {"features": self.features, **names})
 
 
 def _splits(data: Data, labelled: Tensor, seed: int) -> Tensor:
     splits = torch.full((len(labelled),), -1)
-    if not all(key in data for key in _MASKS):
+    if not all(key in data for key in MASKS):
         splits[labelled] = random_split(int(labelled.sum()), int(labelled.sum()) // 5, seed)
         return splits
-    for number, key in enumerate(_MASKS):
+    for number, key in enumerate(MASKS):
         masks = data[key].cpu().bool().view(len(labelled), -1)  # some datasets have several splits, one a column
         mask = masks[:, seed % masks.size(1)] & labelled
         if (splits[mask] >= 0).any():

@@ -3,27 +3,26 @@
 from pathlib import Path
 from typing import Any
 
-from torch_geometric.data import Data
-
 from det.core.errors import DetError
 from det.core.parallel import processes
 from det.core.runs import Run, open_run, train_run
-from det.node.config import NodeConfig
-from det.node.graph import NodeGraph, load_graph
+from det.node.config import NodeConfig, defaults_for
+from det.node.datasets import NodeData, load_graph
+from det.node.graph import NodeGraph
 from det.node.task import NodeTask
 
 
 def train(
-    data: str | Data, out: str | Path, *, overwrite: bool = False, progress: bool = True, **settings: Any
+    data: NodeData, out: str | Path, *, overwrite: bool = False, progress: bool = True, **settings: Any
 ) -> Run[NodeTask]:
-    """Train on a benchmark or a torch_geometric `Data`. The other arguments are those of `det.kg.train`.
+    """Train on a benchmark, a folder with `nodes` and `edges` files, a pair of such tables, or a `Data`.
 
-    The seed also draws the 60/20/20 split, unless a `Data` has `train_mask`, `val_mask` and `test_mask`.
+    The seed also draws the 60/20/20 split, unless the data gives one. The other arguments are those of `det.kg.train`.
     """
     if processes() > 1:
         raise DetError("node classification takes a whole graph in each step, so it cannot run under torchrun")
-    config = NodeConfig.of(settings)
-    graph = load_graph(data, config.seed)
+    graph = load_graph(data, NodeConfig.of(settings).seed)
+    config = NodeConfig.of(defaults_for(graph.counts()) | settings)
     return train_run("node", NodeTask(graph, config), graph, out, overwrite, progress)
 
 

@@ -8,14 +8,10 @@ from torch import Tensor
 
 from det.core.data import SPLITS, split_number
 from det.core.device import resolve, seeded
-from det.nn import Neighbors, fetching_loss
-from det.nn.fetching import Adjacency
+from det.nn.fetching import Adjacency, graph_fetching_loss
 from det.node.config import NodeConfig
 from det.node.graph import NodeGraph
 from det.node.model import Baseline, NodeDET
-
-_FETCH_CENTRES = 2048  # nodes that a step's fetching loss is taken over
-_REMOTE = 2  # its negatives, for each of them
 
 
 class NodeTask:
@@ -30,9 +26,8 @@ class NodeTask:
         self.edge_index, self.y = graph.edge_index.to(device), graph.y.to(device)
         self.members = [(graph.splits == number).nonzero()[:, 0].to(device) for number in range(len(SPLITS))]
         self.adjacency = Adjacency(self.edge_index, len(self.y))
-        self.degree = torch.bincount(self.edge_index[0], minlength=len(self.y))
-        self.first = self.degree.cumsum(0) - self.degree
-        place = torch.arange(self.edge_index.size(1), device=device) - self.first[self.edge_index[0]]
+        centre = self.edge_index[0].contiguous()
+        place = torch.arange(len(centre), device=device) - torch.searchsorted(centre, centre)
         self.kept = (place < config.neighbors).nonzero()[:, 0]  # the first `neighbors` places of each node's edges
         with seeded(device, config.seed):
             self.model = (NodeDET if config.model == "det" else Baseline)(graph, config, device).to(device)
@@ -58,18 +53,9 @@ class NodeTask:
         loss = loss + config.feature_decay / 2 * self.model.features.weight.square().sum()
         if not (self.search_every and config.fetch_weight):
             return loss
-        return loss + config.fetch_weight * self._fetching_loss(states)
-
-    def _fetching_loss(self, states: Tensor) -> Tensor:
         assert isinstance(self.model, NodeDET) and self.model.operator is not None
-        drawn = torch.randint(len(states), (_FETCH_CENTRES, 1 + _REMOTE), device=self.device)
-        centre, strangers = drawn[:, 0], drawn[:, 1:]
-        degree = self.degree[centre]
-        edge = self.first[centre] + (torch.rand(len(centre), device=self.device) * degree).long()
-        near = torch.stack([centre, F.pad(self.edge_index[1], (0, 1))[edge]], 1)
-        local = Neighbors(F.embedding(near, states), torch.stack([degree >= 0, degree > 0], 1))
-        remote = Neighbors(F.embedding(strangers, states), self.adjacency.remote(centre[:, None], strangers))
-        return fetching_loss(self.model.operator, local.states[:, 0], local, remote)
+        fetching = graph_fetching_loss(self.model.operator, states, self.edge_index, self.adjacency)
+        return loss + config.fetch_weight * fetching
 
     @torch.no_grad()
     def predict(self) -> Tensor:

@@ -7,7 +7,7 @@ from det.report.arms import ABLATIONS, OPERATORS, Comparison, ablations, arms, c
 from det.report.cost import overhead, run_seconds
 from det.report.intervals import estimate, gain, units
 from det.report.paper import datasets, printed
-from det.report.table import METRICS, NAMES, NOT_RUN, Table, digits, readable
+from det.report.table import METRICS, NAMES, NOT_RUN, Table, digits, literal, readable
 
 _METRICS = {"kg": ("mr", "mrr"), "node": ("accuracy",), "graph": ("mae",)}
 _TASKS = {"ZINC": "graph", "Cora": "node", "CiteSeer": "node", "PubMed": "node", "FB15k-237": "kg", "WN18RR": "kg"}
@@ -90,9 +90,9 @@ def table7(records: list[Record]) -> Table:
     columns = ["Relation", "Count", "Structural only", "DET", "DET's gain", "Paper, structural only", "Paper, DET"]
     return Table(
         "Table 7",
-        f"Validation MRR by relation on {found.arm.dataset if found else 'WN18RR'} ({_budget(found)}). The paper's "
-        f"figures are quoted. {_SHARED} Brackets give 95% bootstrap intervals over triples, paired for the gain; "
-        "they leave out the spread over seeds.",
+        f"Validation MRR by relation on {literal(found.arm.dataset) if found else 'WN18RR'} ({_budget(found)}). "
+        f"The paper's figures are quoted. {_SHARED} Brackets give 95% bootstrap intervals over triples, "
+        "paired for the gain; they leave out the spread over seeds.",
         pd.DataFrame(rows or [[NOT_RUN] * len(columns)], columns=columns),
     )
 

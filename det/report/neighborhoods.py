@@ -47,7 +47,7 @@ def draw_neighborhood(axes: Axes, entity: str, described: Record, labels: Mappin
             name = theme.plain(_cut(labels.get(name, name)))
             axes.text(1.1 * x, y, name, ha=align, va="baseline" if relation else "center")
             axes.text(1.1 * x, y - 0.02, theme.plain(_cut(relation)), ha=align, va="top", fontsize=8, color=theme.GREY)
-    centre = theme.plain(fill(labels.get(entity, entity).replace("_", " "), 16))
+    centre = theme.plain(fill(labels.get(entity, entity), 16))
     box = {"boxstyle": "round", "facecolor": "white", "edgecolor": theme.GREY}
     axes.text(0, 0, centre, ha="center", va="center", bbox=box)
     axes.text(0, -1.15, "Numbers are semantic scores (Equation 4)", ha="center", fontsize=9, color=theme.GREY)
@@ -59,9 +59,13 @@ def _neighbors(side: Record) -> list[tuple[float, str, str]]:
     """(score, entity, relation), best first, less the entity's link to itself."""
     count = len(side["entities"])
     rows = zip(side.get("scores", [0.0] * count), side["entities"], side.get("relations", [""] * count), strict=True)
-    # The last step of a Freebase path names it well enough.
-    return sorted(((s, e, readable(r.rsplit("/", 1)[-1])) for s, e, r in rows if r != "(self)"), reverse=True)
+    return sorted(((s, e, _short(r)) for s, e, r in rows if r != "(self)"), reverse=True)
+
+
+def _short(relation: str) -> str:
+    """The last step of a Freebase path names it well enough."""
+    return readable("_" + relation.rsplit("/", 1)[-1] if relation.startswith("/") else relation)
 
 
 def _cut(text: str) -> str:
-    return text if len(text) <= 36 else text[:35] + "…"
+    return text if len(text) <= 38 else text[:37] + "…"

@@ -199,6 +199,9 @@ graph:
   ZINC-structural: {<<: *zinc-arm, settings: {<<: *zinc-short, semantic: false}}
   ZINC-semantic-no-fetch: {<<: *zinc-arm, settings: {<<: *zinc-short, structural: false}}
 
+# Your datasets, such as `Elements: {task: kg, data: examples/elements.csv}`.
+own: {}
+
 hops:
   WN18RR-hops: {data: WN18RR}
   FB15k-237-hops: {data: FB15k-237}

@@ -31,6 +31,9 @@ graph:
   NCI-TPSA-structural: {<<: *nci, settings: {<<: *nci-full, semantic: false}}
   NCI-TPSA-semantic-no-fetch: {<<: *nci, settings: {<<: *nci-full, structural: false}}
 
+# Your datasets, such as `Elements: {task: kg, data: examples/elements.csv}`.
+own: {}
+
 hops:
   UMLS-hops: {data: UMLS}
 

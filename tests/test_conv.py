@@ -1,0 +1,49 @@
+"""The layers under torch_geometric's conventions."""
+
+import pytest
+import torch
+from conftest import random_data
+from torch_geometric.data import Batch
+from torch_geometric.nn import Sequential
+
+from det.nn import DETBlock, DETConv, L1Operator, SemanticEncoder, StructuralEncoder
+
+close = torch.testing.assert_close
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: DETConv(6, 8),
+        lambda: DETBlock(8),
+        lambda: StructuralEncoder(8),
+        lambda: SemanticEncoder(8, 1, L1Operator(8)),
+    ],
+)
+def test_reset_parameters_forgets_everything(make):
+    used, new = make(), make()
+    for parameter in used.parameters():
+        parameter.data.fill_(7)
+    for layer in (used, new):
+        torch.manual_seed(0)
+        layer.reset_parameters()
+    close(used.state_dict(), new.state_dict())
+    assert all(parameter.abs().max() < 7 for parameter in used.parameters())
+
+
+def test_the_layer_is_a_block_over_self_loops_and_remote_nodes():
+    conv, data = DETConv(6, 8), random_data()
+    found = conv.search(data.x, data.edge_index)
+    linked = {frozenset(edge) for edge in data.edge_index.T.tolist()}
+    assert found[1].bincount().tolist() == [4] * 40
+    assert not any(a == b or {a, b} in linked for a, b in found.T.tolist())
+    edges = torch.cat([data.edge_index[:, data.edge_index.diff(dim=0)[0] != 0], torch.arange(40).expand(2, -1)], 1)
+    expected = conv.block(x=conv.lin(data.x), edge_index=edges, semantic_index=found)
+    close(Sequential("x, edge_index", [(conv, "x, edge_index -> x")])(data.x, data.edge_index), expected)
+    close(conv(data.x, data.edge_index, semantic_index=found), expected)
+
+
+def test_a_graph_in_a_batch_is_blind_to_the_others():
+    conv, graphs = DETConv(6, 8), [random_data(5, 6), random_data(9, 12)]
+    alone, both = (conv(b.x, b.edge_index, b.batch) for b in map(Batch.from_data_list, (graphs[:1], graphs)))
+    close(both[:5], alone)

@@ -1,0 +1,32 @@
+"""The commands and code of each task's page, and the tutorial, run as written."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from det.cli import main
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize("page", ["kg", "node", "molecules"])
+def test_a_page_runs(page, tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / f"docs/{page}.md").read_text("utf-8"), re.DOTALL))
+    for command in blocks["sh"].splitlines():
+        assert main(shlex.split(command.split(" > ")[0])[1:]) == 0
+        printed = capsys.readouterr()
+        assert printed.out.startswith("{") or printed.out.count("\n") > 2
+        assert "warning" not in printed.err
+    exec(blocks["python"], {})
+
+
+def test_the_tutorials_model_learns():
+    cells, names = nbformat.read(ROOT / "notebooks/tutorial.ipynb", 4).cells, {}
+    exec("\n".join(cell.source for cell in cells if cell.cell_type == "code"), names)
+    assert names["accuracy"] > 0.6

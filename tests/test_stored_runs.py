@@ -1,0 +1,66 @@
+"""Run folders outlive a kill, and the release that stored them."""
+
+import json
+import multiprocessing
+import random
+import time
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+import torch
+from conftest import TINY, assert_same_weights, random_kg
+
+from det import DetError, kg
+
+STORED = Path(__file__).parent / "stored"
+ASKED = {"kg": {"head": "sodium", "relation": "in group"}, "node": {}, "graph": {"smiles": ["CCO", "c1ccccc1Cl"]}}
+
+
+@pytest.mark.parametrize("name", ASKED)
+def test_a_run_of_format_1_gives_what_it_gave_when_stored(name):
+    """Never make these folders again: a later format has to open them as they are."""
+    task, expected = import_module(f"det.{name}"), json.loads((STORED / "format-1/expected.json").read_text())[name]
+    run = task.load_run(STORED / "format-1" / name, "cpu")
+    assert run.evaluate("test") == pytest.approx(expected["test"], rel=1e-3)
+    for column, values in task.predict(run, **ASKED[name]).items():
+        assert list(values) == pytest.approx(expected["predicted"][column], abs=1e-4)
+
+
+def train(folder, started=None):
+    torch.set_num_threads(1)
+    graph = random_kg()
+    if started:
+        kg.train(graph, folder.with_suffix(".warm"), progress=False, **TINY | {"epochs": 1})
+        started.set()
+    return kg.train(graph, folder, progress=False, **TINY | {"epochs": 12})
+
+
+def test_training_killed_at_ten_random_moments_resumes_to_the_same_weights(tmp_path, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    context, draw, cut_short = multiprocessing.get_context("forkserver"), random.Random(0), 0
+    context.set_forkserver_preload(["det.kg", "det.node", "det.graph", "torch._dynamo"])
+    whole = train(tmp_path / "whole")
+    for attempt in range(100):
+        folder, started = tmp_path / str(attempt), context.Event()
+        process = context.Process(target=train, args=(folder, started))
+        process.start()
+        assert started.wait(120)
+        time.sleep(draw.uniform(0, 1.5) * sum(whole.info["seconds"].values()))
+        process.kill()
+        process.join()
+        finished = (folder / "run.json").exists() and not (folder / "started.json").exists()
+        assert_same_weights(kg.load_run(folder) if finished else train(folder), whole)
+        if (cut_short := cut_short + (not finished)) == 10:
+            break
+    assert cut_short == 10
+
+
+def test_a_truncated_checkpoint_is_named(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("det.core.runs._store", lambda *_: 1 / 0)
+        kg.train(random_kg(), tmp_path, progress=False, **TINY)
+    (tmp_path / "checkpoint.pt").write_bytes((tmp_path / "checkpoint.pt").read_bytes()[:5000])
+    with pytest.raises(DetError, match=r"checkpoint\.pt is truncated"):
+        kg.train(random_kg(), tmp_path, progress=False, **TINY)
