@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("default", module=r"det\.")
-            warnings.showwarning = lambda message, *_: _say(f"warning: {message}")  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: _say(f"warning: {message}")
             arguments = _parser().parse_args(argv)
             result = arguments.command(arguments)
         sys.stdout.buffer.write(result.encode())  # UTF-8, whatever the terminal's locale

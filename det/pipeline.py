@@ -6,12 +6,12 @@ The notebook's parameters are the entry SECTION.NAME of ./params.yaml. The execu
 import os
 import sys
 from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import papermill
-import torch
 import yaml
 from traitlets.config import Config
 
@@ -43,7 +43,7 @@ def run_stage(notebook: str, section: str | None = None, name: str | None = None
         _execute(root, notebook, executed, {"root": "."})
         export_html(executed, root / "results" / f"{notebook}.html")
         return
-    if params["device"] == "cuda" and not torch.cuda.is_available():
+    if params["device"] == "cuda" and not import_module("torch").cuda.is_available():  # a slow import
         raise DetError("this profile needs a GPU, and torch finds none. Run: dvc repro profiles/cpu/dvc.yaml")
     entry = params[section][name]
     for arm, parameters in (_arms(name, entry) if section == "own" else {name: entry}).items():

@@ -66,7 +66,9 @@ def test_padding_and_batch_mates_leave_the_prediction_unchanged(settings):
 
 def test_mae_is_a_mean_over_molecules_and_not_over_batches():
     molecules = [random_molecule(atoms, seed=atoms) for atoms in (7, 3, 5)]
-    task = GraphTask(Molecules.encode(molecules), GraphConfig.of(TINY | {"batch_size": 2}))
+    task = GraphTask(
+        Molecules.encode([*molecules, random_molecule(2, split=1)]), GraphConfig.of(TINY | {"batch_size": 2})
+    )
     errors = [abs(predict(task.model, [m], 7).item() - m.target) for m in molecules]
     assert task.errors("train").tolist() == pytest.approx(errors, abs=1e-5)
     assert task.evaluate("train")["mae"] == pytest.approx(sum(errors) / 3, abs=1e-5)
@@ -132,7 +134,7 @@ def test_the_sample_keeps_one_spelling_of_each_molecule(tmp_path):
 
 def test_the_full_size_pcqm4m_model_takes_training_steps():
     settings = yaml.safe_load((Path(__file__).parents[1] / "params.yaml").read_bytes())["pcqm4m"]["PCQM4M"]["settings"]
-    molecules = encode_smiles((smiles, float(i), 0) for i, smiles in enumerate(SMILES))
+    molecules = encode_smiles((smiles, float(i), int(i == 0)) for i, smiles in enumerate(SMILES))
     task = GraphTask(molecules, GraphConfig.of(settings | {"device": "cpu", "lr": 1e-6, "embedding_lr": 1e-6}))
     assert sum(parameter.numel() for parameter in task.model.parameters()) == pytest.approx(47.1e6, rel=0.02)
     optimizer, before = Optimizer(task.model, task.config, 3, torch.float32), task.evaluate("train")["mae"]

@@ -97,7 +97,7 @@ def test_bad_data_is_named(key, value):
 def test_sampling_keeps_at_most_so_many_true_edges_into_each_node():
     task, graph = tiny_task("node", neighbors=2)
     edges, samples = {tuple(edge) for edge in graph.edge_index.T.tolist()}, [task.batches()[0] for _ in range(60)]
-    assert samples[0][1].bincount(minlength=40).equal(task.degree.clamp(max=2))
+    assert samples[0][1].bincount(minlength=40).equal(graph.edge_index[0].bincount(minlength=40).clamp(max=2))
     assert {tuple(edge) for sample in samples for edge in sample.T.tolist()} == edges
 
 

@@ -91,10 +91,7 @@ def test_numbers_are_read_back_in_either_convention(seed):
     [
         (["5", "1,234"], "row 1: '1,234' in column 'x' may have a decimal or a thousands comma"),
         (["0.5", "0.7", "0,5"], "row 2: .* another decimal mark"),
-        *(
-            (["1", cell], "row 1: .* not a number")
-            for cell in ("nan", "inf", "1e99", "5%", "1_0", "1.2.3", "-", ".", "e5")
-        ),
+        *((["1", cell], "row 1: .* not a number") for cell in ("inf", "1e99", "5%", "1_0", "1.2.3", "-", ".", "e5")),
     ],
 )
 def test_a_doubtful_number_is_refused(cells, message):
@@ -114,7 +111,12 @@ def test_a_doubtful_number_is_refused(cells, message):
             lambda text: text + "plot 1,marsh,1,1,1\n",
             "line 122: the node 'plot 1' has a row already",
         ),
-        ("plots/nodes.csv", lambda text: text + "new,marsh,1,,1\n", "line 122: the feature 'ph' is empty"),
+        ("plots/nodes.csv", lambda text: text + "new,marsh,1,,1\n", "line 122: the feature 'ph' is missing"),
+        (
+            "plots/nodes.csv",
+            lambda text: text + "Total,,900,700,8000\n",
+            "line 122: 'Total' looks like a row of totals",
+        ),
         ("plots/nodes.csv", lambda text: text + "new,marsh,1,6,5,1\n", "line 122: expected node, label"),
         ("plots/nodes.csv", header(lambda line: line.replace("ph", "Altitude")), "two columns named"),
         ("plots/nodes.csv", header(lambda line: line.replace("label", "kind")), "needs a header"),
@@ -135,7 +137,7 @@ def test_bad_input_is_refused_with_its_cause(name, change, message, tmp_path, mo
         ("elements.csv", "helium,follows,hydrogen\n" * 2, "left out 2 duplicate triples"),
         ("plots/edges.csv", "plot 1,plot 1\n", "left out 1 self-loops and 0 edges"),
         ("molecules.csv", "C1CC,1\nCC O,1\n", "cannot read the SMILES 'C1CC'; left out 2 such rows"),
-        ("molecules.csv", "CCCCCCCCC,\n", "'logp' is empty; left out 1 such rows"),
+        ("molecules.csv", "CCCCCCCCC,\nCCCCCCCCCC,NA\n", "'logp' is missing; left out 2 such rows"),
     ],
 )
 def test_what_is_left_out_is_counted(name, more, message, tmp_path):
@@ -158,6 +160,17 @@ def test_an_unknown_header_is_pointed_out(tmp_path):
     )
     with pytest.warns(UserWarning, match="line 1 was read as a triple"):
         kg.load_graph(tmp_path / "t.csv")
+
+
+def test_two_spellings_of_a_label_are_pointed_out(tmp_path):
+    (tmp_path / "t.csv").write_text((EXAMPLES / "plots/nodes.csv").read_text() + "new,Marsh,1,6,5\n")
+    with pytest.warns(UserWarning, match="line 122: 'Marsh' and 'marsh' were read as two classes"):
+        READERS["plots/nodes.csv"](tmp_path / "t.csv")
+
+
+def test_the_order_of_feature_columns_does_not_matter():
+    nodes, read = pd.read_csv(EXAMPLES / "plots/nodes.csv"), READERS["plots/nodes.csv"]
+    assert read(nodes.iloc[:, ::-1]).stored().sha256() == read(nodes).stored().sha256()
 
 
 def test_two_spellings_of_a_molecule_share_a_split():

@@ -10,6 +10,7 @@ from det.core.tables import Table
 
 _NUMBER = r"[+-]?(?=[{mark}]?\d)([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)([{mark}]\d*)?([eE][+-]?\d+)?"
 _CONVENTIONS = {mark: re.compile(_NUMBER.format(mark=mark, group=group)) for mark, group in (".,", ",.")}
+_EMPTY = {"", "NA", "N/A", "NaN", "nan"}  # as R, spreadsheets and NumPy write a missing number
 _SPLITS = {"train": 0, "training": 0, "valid": 1, "validation": 1, "val": 1, "dev": 1, "test": 2}
 
 
@@ -18,11 +19,11 @@ def is_number(cell: str) -> bool:
 
 
 def numbers(table: Table, columns: Mapping[str, list[str]]) -> Tensor:
-    """[rows, columns] in float64, with NaN for an empty cell.
+    """[rows, columns] in float64, with NaN for a missing one.
 
     The table has decimal points or decimal commas throughout. `1,234` is refused unless other cells tell which.
     """
-    distinct = set().union(*columns.values()) - {""}
+    distinct = set().union(*columns.values()) - _EMPTY
     readings = {mark: {cell: _number(cell, mark) for cell in distinct} for mark in _CONVENTIONS}
     faults = {mark: {cell for cell, value in read.items() if value is None} for mark, read in readings.items()}
     mark = min(faults, key=lambda mark: len(faults[mark]))
@@ -35,7 +36,7 @@ def numbers(table: Table, columns: Mapping[str, list[str]]) -> Tensor:
         for row, cell in enumerate(cells):
             if cell in bad:
                 raise table.error(row, f"'{cell:.40}' in column '{heading}' {cause}")
-    values = readings[mark] | {"": torch.nan}
+    values = readings[mark] | dict.fromkeys(_EMPTY, torch.nan)
     return torch.tensor([[values[cell] for cell in cells] for cells in columns.values()], dtype=torch.float64).T
 
 

@@ -68,8 +68,8 @@ class RowAdamW(torch.optim.Optimizer):
             rows, wholes = gradient.indices()[0], (table, state["mean"], state["square"])
             weight, mean, square = parts = [whole.index_select(0, rows) for whole in wholes]
             rates = {"lr": group["lr"], "weight_decay": group["weight_decay"], "beta1": _BETAS[0], "beta2": _BETAS[1]}
-            tensors = [weight], [gradient.values()], [mean], [square], [], [state["steps"]]
-            adamw(*tensors, **rates, eps=1e-8, amsgrad=False, maximize=False, fused=True)
+            rates |= {"eps": 1e-8, "amsgrad": False, "maximize": False, "fused": True}
+            adamw([weight], [gradient.values()], [mean], [square], [], [state["steps"]], **rates)
             for whole, part in zip(wholes, parts, strict=True):
                 whole.index_copy_(0, rows, part)
 

@@ -11,12 +11,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
 from det.core.errors import DetError, report
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 Columns = dict[str, list[str]]
 Rows = Iterator[tuple[int, list[str]]]  # each with the number of its line
 LONGEST_LINE = 10_000_000  # characters

@@ -25,7 +25,7 @@ def read_molecules(source: Source, target: str) -> Molecules:
     heading = _target(table, target)
     values = numbers(table, {heading: table.others[heading]})[:, 0]
     if len(empty := values.isnan().nonzero()):
-        report(f"{table.place(int(empty[0]))}: '{heading}' is empty; left out {len(empty)} such rows")
+        report(f"{table.place(int(empty[0]))}: '{heading}' is missing; left out {len(empty)} such rows")
     canonical = {row: smiles for row, smiles in canonical_smiles(table) if values[row].isfinite()}
     distinct = sorted(set(canonical.values()))
     if len(distinct) < 10:

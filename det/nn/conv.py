@@ -1,8 +1,10 @@
 """A DET block as an ordinary torch_geometric layer, which finds its own semantic neighbours."""
 
+from importlib import import_module
+from types import ModuleType
+
 import torch
 from torch import Tensor, nn
-from torch_geometric.utils import add_remaining_self_loops, remove_self_loops, to_dense_batch, to_undirected
 
 from det.nn.block import DETBlock
 from det.nn.fetching import Adjacency, graph_fetching_loss
@@ -35,7 +37,7 @@ class DETConv(nn.Module):
         """
         x = self._encoded(x, edge_index)
         if batch is not None:
-            x, mask = to_dense_batch(x, batch)
+            x, mask = _utils().to_dense_batch(x, batch)
             return self.block.second(x, AllPairs(mask))[mask]
         return self.block.second(x, self._search(x, edge_index) if semantic_index is None else semantic_index)
 
@@ -46,12 +48,17 @@ class DETConv(nn.Module):
 
     def fetching_loss(self, x: Tensor, edge_index: Tensor) -> Tensor:
         """Equation 5 on a sample of nodes. Add a small multiple of it to the main loss."""
-        edges = to_undirected(remove_self_loops(edge_index)[0], num_nodes=len(x))
+        edges = _utils().to_undirected(edge_index[:, edge_index[0] != edge_index[1]], num_nodes=len(x))
         return graph_fetching_loss(self.operator, self._encoded(x, edge_index), edges, Adjacency(edges, len(x)))
 
     def _encoded(self, x: Tensor, edge_index: Tensor) -> Tensor:
-        return self.block.first(self.lin(x), add_remaining_self_loops(edge_index, num_nodes=len(x))[0])
+        return self.block.first(self.lin(x), _utils().add_remaining_self_loops(edge_index, num_nodes=len(x))[0])
 
     def _search(self, x: Tensor, edge_index: Tensor) -> Tensor:
         found = semantic_search(self.operator, x, edge_index, self.top, shortlist=8 * self.top)
         return torch.stack([found[found >= 0], (found >= 0).nonzero()[:, 0]])
+
+
+def _utils() -> ModuleType:
+    """Importing torch_geometric takes seconds, which a command on a KG need not spend."""
+    return import_module("torch_geometric.utils")

@@ -1,6 +1,7 @@
 """Loading a graph from a benchmark's name, a user's tables, or a torch_geometric `Data`."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 from torch_geometric.data import Data
 from torch_geometric.datasets import Amazon, KarateClub, Planetoid
@@ -12,7 +13,7 @@ from det.core.tables import Source, file_in
 from det.node.graph import NodeGraph
 from det.node.reading import read_graph
 
-NodeData = str | Path | tuple[Source, Source] | Data
+NodeData: TypeAlias = str | Path | tuple[Source, Source] | Data
 _LOADERS = {"Cora": Planetoid, "CiteSeer": Planetoid, "PubMed": Planetoid, "Computers": Amazon, "Photo": Amazon}
 
 
@@ -21,7 +22,7 @@ def load_graph(data: NodeData, seed: int = 0) -> NodeGraph:
     if isinstance(data, Data):
         return NodeGraph.from_data(data, seed)
     if isinstance(data, tuple):
-        return read_graph(*data, seed)
+        return read_graph(data[0], data[1], seed)
     if (path := Path(data).expanduser()).is_file():
         raise DetError(f"{path} is a file; give the folder that holds nodes.csv and edges.csv")
     if path.is_dir():
