@@ -3,6 +3,8 @@ PYTHON ?= python3
 ENV ?= .venv
 export PATH := $(abspath $(ENV))/bin:$(PATH)
 BIN := $(abspath $(ENV))/bin
+# As in a stage, glibc keeps the large buffers that a step frees.
+KEEP_MEMORY = $$($(BIN)/python -c 'from det.pipeline import KEEP_MEMORY; print(KEEP_MEMORY)')
 
 .PHONY: bench demo test install
 
@@ -33,4 +35,4 @@ test: install
 
 # It needs an idle machine. `make bench ONLY="evaluate scale"` repeats some parts, and keeps the other rows.
 bench: install
-	$(BIN)/python -m benchmarks $(ONLY)
+	GLIBC_TUNABLES=$(KEEP_MEMORY) $(BIN)/python -m benchmarks $(ONLY)

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from benchmarks import peers, scale, search, steps
+from benchmarks import evaluation, race, scale, search, steps
 from benchmarks.measuring import DEVICE, Row, log
 from det.core.device import describe
 
@@ -15,8 +15,8 @@ PARTS = {
     "full-attention": steps.against_full_attention,
     "overhead": steps.semantic_overhead,
     "matmul": steps.matrix_product_share,
-    "evaluate": peers.evaluation,
-    "race": peers.race,
+    "evaluate": evaluation.against_pykeen,
+    "race": race.race,
     "search": search.fast_paths,
     "scale": scale.scale,
 }

@@ -13,6 +13,25 @@ import yaml
 from det.core.device import resolve, timed
 
 DEVICE = resolve("auto")
+QUICK: dict[str, Any] = {  # a small model and a short schedule for WN18RR, chosen on validation data
+    "width": 64,
+    "expansion": 1,
+    "neighbors": 6,
+    "epochs": 5,
+    "batch_size": 1024,
+    "lr": 0.02,
+    "embedding_lr": 0.015,
+    "weight_decay": 0.2,
+    "dropout": 0,
+    "neighbor_dropout": 0,
+    "source_dropout": 0.6,
+    "embedding_dropout": 0.1,
+    "answer_dropout": 0.1,
+    "label_smoothing": 0.25,
+    "masked_answers": 16,
+    "search_every": 3,
+    "validate_every": 5,
+}
 
 
 class Row(NamedTuple):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.measuring import Row, settings_of
+from benchmarks.measuring import QUICK, Row
 from det import kg
 from det.core.data import fixed_sample
 from det.kg.config import defaults_for
@@ -16,10 +16,9 @@ CENTRES = 500
 
 
 def fast_paths(scratch: Path) -> Iterator[Row]:
-    settings = settings_of("kg", "WN18RR") | {"epochs": 10, "validate_every": 10}
     large = {key: defaults_for({"entities": 10**6})[key] for key in ("sparse_updates", "quantized_search", "shortlist")}
-    plain = kg.train("WN18RR", scratch / "plain", **settings)
-    fast = kg.train("WN18RR", scratch / "fast", **settings | large)
+    plain = kg.train("WN18RR", scratch / "plain", **QUICK)
+    fast = kg.train("WN18RR", scratch / "fast", **QUICK | large)
     ours, baseline = (run.evaluate("valid")["mrr"] for run in (fast, plain))
     yield Row("large-paths-accuracy", ours, baseline, ours / baseline, "MRR")
     yield recall("search-recall", fast._task)

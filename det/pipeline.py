@@ -18,7 +18,7 @@ from traitlets.config import Config
 from det import DetError
 
 # A training step frees and asks again for the same large buffers. This lets glibc keep them, which saves page faults.
-_KEEP_MEMORY = "glibc.malloc.hugetlb=1:glibc.malloc.trim_threshold=4000000000:glibc.malloc.mmap_max=0"
+KEEP_MEMORY = "glibc.malloc.hugetlb=1:glibc.malloc.trim_threshold=4000000000:glibc.malloc.mmap_max=0"
 _NO_FETCH, _NO_STRUCTURE = {"fetch_weight": 0}, {"structural": False}
 _ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
     "kg": {"dual-no-fetch": _NO_FETCH},
@@ -68,7 +68,7 @@ def _arms(name: str, entry: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 def _execute(root: Path, notebook: str, executed: Path, parameters: dict[str, Any]) -> None:
     executed.parent.mkdir(parents=True, exist_ok=True)
-    os.environ.setdefault("GLIBC_TUNABLES", _KEEP_MEMORY)
+    os.environ.setdefault("GLIBC_TUNABLES", KEEP_MEMORY)
     with TemporaryDirectory() as sockets:
         # The kernel listens on private socket files, not on ports. Windows has none.
         transport = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
