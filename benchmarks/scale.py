@@ -16,7 +16,6 @@ from benchmarks.measuring import Row, log, seconds
 from benchmarks.search import recall
 from det import kg
 from det.core.runs import read_manifest
-from det.kg.config import defaults_for
 from det.kg.index import both_directions
 from det.kg.ranking import filtered_ranks, rank_metrics
 from det.kg.task import KGTask
@@ -41,7 +40,6 @@ def scale(scratch: Path) -> Iterator[Row]:
 def _train(scratch: Path, entities: int) -> dict[str, Any]:
     data, run = generated.write(scratch / f"graph-{entities}", entities), scratch / f"run-{entities}"
     command = [sys.executable, "-m", "det", "train", "kg", data, "--out", run, "--epochs", "1"]
-    command += ["--set", f"width={defaults_for({'entities': max(SIZES)})['width']}"]  # one model at both sizes
     wall = seconds(partial(subprocess.run, command, check=True))
     info = read_manifest(run)
     log(json.dumps({key: info[key] for key in ("counts", "seconds", "peak_memory_gb")}))

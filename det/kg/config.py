@@ -28,7 +28,6 @@ def defaults_for(counts: dict[str, int]) -> dict[str, Any]:
     """The defaults that a graph of this size has in place of `KGConfig`'s."""
     if counts["entities"] >= 100_000:
         schedule = {"epochs": 3, "batch_size": 1024, "search_every": 1, "validate_every": 1}
-        schedule["width"] = 64 if counts["entities"] >= 500_000 else 128  # a search reads every pair's coordinates
         return schedule | {"sparse_updates": True, "shortlist": 96, "quantized_search": True, "ranked_triples": 1000}
     if counts["train"] >= 50_000:
         return {"width": 192, "epochs": 20, "batch_size": 1024}
