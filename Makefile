@@ -1,9 +1,10 @@
 # Each target first installs the project into .venv. `make demo ENV=$CONDA_PREFIX` uses an existing environment.
 PYTHON ?= python3
 ENV ?= .venv
+ONLY ?= full-attention race evaluate overhead matmul search scale
 export PATH := $(abspath $(ENV))/bin:$(PATH)
 BIN := $(abspath $(ENV))/bin
-# As in a stage, glibc keeps the large buffers that a step frees.
+# As in a stage, glibc keeps the large buffers that a step frees. PyKEEN's evaluator would then run out of memory.
 KEEP_MEMORY = $$($(BIN)/python -c 'from det.pipeline import KEEP_MEMORY; print(KEEP_MEMORY)')
 
 .PHONY: bench demo test install
@@ -35,4 +36,6 @@ test: install
 
 # It needs an idle machine. `make bench ONLY="evaluate scale"` repeats some parts, and keeps the other rows.
 bench: install
-	GLIBC_TUNABLES=$(KEEP_MEMORY) $(BIN)/python -m benchmarks $(ONLY)
+	for part in $(ONLY); do \
+		GLIBC_TUNABLES=$$([ $$part = evaluate ] || echo $(KEEP_MEMORY)) $(BIN)/python -m benchmarks $$part || exit; \
+	done
