@@ -21,7 +21,7 @@ def against_pykeen(_: Path) -> Iterator[Row]:
     factory = CoreTriplesFactory(graph.train, len(graph.entities), len(graph.relations))
     model = DistMult(triples_factory=factory, embedding_dim=task.config.width, random_seed=0).to(DEVICE)
     options = {"additional_filter_triples": [graph.train, graph.valid], "use_tqdm": False}
-    options["batch_size"] = 1024 if DEVICE.type == "cuda" else 16
+    options["batch_size"] = 1024 if DEVICE.type == "cuda" else 2  # it holds a vector for each score
     theirs = partial(RankBasedEvaluator().evaluate, model, graph.test, **options)
     ours, baseline = in_turns(partial(task.evaluate, "test"), theirs, repeats=2)
     yield Row("evaluate-vs-pykeen", ours, baseline, baseline / ours, "s")
