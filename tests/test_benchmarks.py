@@ -23,6 +23,6 @@ def test_the_race_scores_rotate_as_pykeen_does():
 def test_the_docs_give_each_measured_row():
     page = (ROOT / "docs/speed.md").read_text("utf-8")
     for row in pd.read_csv(ROOT / "results/benchmarks.csv").itertuples():
-        cells = (f"{float(f'{value:.3g}'):,g}" for value in (row.ours, row.baseline, row.ratio))
+        cells = (f"{float(f'{value:.4g}'):,g}" for value in (row.ours, row.baseline, row.ratio))
         assert f"| `{row.benchmark}` | {row.unit} | {' | '.join(cells)} |" in page
         assert row.device.split(": ")[1] in page
