@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch_geometric.data import Data
 
+from det.cli import main
 from det.core.runs import train_run
 from det.graph.config import GraphConfig
 from det.graph.molecules import Molecule, Molecules
@@ -77,3 +78,10 @@ def train_tiny(name, folder, overwrite=False, **settings):
 
 def assert_same_weights(run, other):
     torch.testing.assert_close(run._task.model.state_dict(), other._task.model.state_dict(), rtol=0, atol=0)
+
+
+def assert_fails_in_one_line(command, message, capsys):
+    assert main(command.split()) == 1
+    printed = capsys.readouterr()
+    assert message in printed.err
+    assert (printed.out, printed.err.count("\n")) == ("", 1)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from conftest import TINY, random_triples
+from conftest import TINY, assert_fails_in_one_line, random_triples
 
 from det import graph, kg, node
 from det.cli import main
@@ -133,7 +133,4 @@ def test_any_run_predicts_the_same_after_saving_and_loading(seed, tmp_path):
 )
 def test_a_mistake_is_one_line(command, message, runs, capsys, monkeypatch):
     monkeypatch.chdir(runs)
-    assert main(command.split()) == 1
-    printed = capsys.readouterr()
-    assert message in printed.err
-    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert_fails_in_one_line(command, message, capsys)

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from conftest import assert_fails_in_one_line
 
 from det.cli import main
 
@@ -47,8 +48,5 @@ def test_evaluate_repeats_what_train_printed(task, data, keys, capsys, tmp_path)
 )
 def test_a_mistake_is_one_line(command, message, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert main(command.split()) == 1
-    printed = capsys.readouterr()
-    assert message in printed.err
-    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert_fails_in_one_line(command, message, capsys)
     assert not (tmp_path / "run").exists()

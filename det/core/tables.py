@@ -60,6 +60,11 @@ class Table:
     def place(self, row: int) -> str:
         return _place(self.name, self.lines[row])
 
+    def report_others(self) -> None:
+        """For a reader that has no use for other columns."""
+        if self.others:
+            report(f"{self.name}: ignored the columns {', '.join(self.others)}")
+
     def names(self, column: str) -> list[str]:
         """A column in which every row needs a name."""
         if column not in self.columns:

@@ -8,7 +8,7 @@ from torch import Tensor
 from det.core.data import split_number
 from det.core.device import resolve, seeded
 from det.core.errors import DetError
-from det.graph.config import GraphConfig
+from det.graph.config import MOST_PAIRS, GraphConfig
 from det.graph.model import GraphModel
 from det.graph.molecules import Batch, Molecules, Padder
 
@@ -61,7 +61,7 @@ class GraphTask:
         """The prediction for each of the `chosen` among `pad`'s molecules, in that order."""
         sizes, predictions = pad.data.sizes.cpu()[chosen], torch.empty(len(chosen))
         self.model.eval()
-        for places in sizes.argsort().split(max(1, min(self.config.batch_size, 2**20 // int(sizes.max()) ** 2))):
+        for places in sizes.argsort().split(max(1, min(self.config.batch_size, MOST_PAIRS // int(sizes.max()) ** 2))):
             predictions[places] = self.model(pad(chosen[places].to(self.device), int(sizes[places].max()))).cpu()
         return predictions
 

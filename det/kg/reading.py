@@ -51,8 +51,7 @@ def _distinct(source: Source) -> list[Triple]:
 def _read(source: Source) -> tuple[Table, list[Triple]]:
     table = read_table(source, Layout(HEADINGS, needed=3, bare=True))
     heads, relations, tails = (table.names(column) for column in HEADINGS)
-    if table.others:
-        report(f"{table.name}: ignored the columns {', '.join(table.others)}")
+    table.report_others()
     lone = relations.count(relations[0]) == 1 and len(set(relations)) < len(relations) / 2
     if not table.has_header and lone and sum(c.count(n) for c in (heads, tails) for n in (heads[0], tails[0])) == 2:
         report(f"{table.place(0)} was read as a triple; if it is a header, name the columns head, relation and tail")

@@ -74,8 +74,7 @@ def _edges(source: Source, number: dict[str, int]) -> Tensor:
         (row, end), count = unknown[0].tolist(), len(unknown[:, 0].unique())
         hint = "" if row or table.has_header else "; a header must say source and target"
         raise table.error(row, f"'{ends[end][row]}' is not among the nodes ({count} edges have an unknown end){hint}")
-    if table.others:
-        report(f"{table.name}: ignored the columns {', '.join(table.others)}")
+    table.report_others()
     loops = int((edge_index[0] == edge_index[1]).sum())
     repeats = (
         len(table.lines) - loops - len({frozenset(edge) for edge in zip(*ends, strict=True) if edge[0] != edge[1]})
