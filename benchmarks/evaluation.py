@@ -8,10 +8,12 @@ from pykeen.evaluation import RankBasedEvaluator
 from pykeen.models import DistMult
 from pykeen.triples import CoreTriplesFactory
 
-from benchmarks.measuring import DEVICE, Row, in_turns, settings_of
+from benchmarks.measuring import DEVICE, Row, in_turns, seconds, settings_of
 from det import kg
 from det.kg.config import KGConfig
 from det.kg.task import KGTask
+
+WARM_UP = 100  # triples
 
 
 def against_pykeen(_: Path) -> Iterator[Row]:
@@ -22,6 +24,8 @@ def against_pykeen(_: Path) -> Iterator[Row]:
     model = DistMult(triples_factory=factory, embedding_dim=task.config.width, random_seed=0).to(DEVICE)
     options = {"additional_filter_triples": [graph.train, graph.valid], "use_tqdm": False}
     options["batch_size"] = 1024 if DEVICE.type == "cuda" else 2  # it holds a vector for each score
-    theirs = partial(RankBasedEvaluator().evaluate, model, graph.test, **options)
-    ours, baseline = in_turns(partial(task.evaluate, "test"), theirs, repeats=2)
+    theirs = partial(RankBasedEvaluator().evaluate, model, **options)
+    theirs(graph.test[:WARM_UP])
+    baseline = seconds(partial(theirs, graph.test))  # once: it is 20,000 like batches, and takes minutes
+    (ours,) = in_turns(partial(task.evaluate, "test"))
     yield Row("evaluate-vs-pykeen", ours, baseline, baseline / ours, "s")
