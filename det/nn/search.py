@@ -12,6 +12,7 @@ from det.nn.functional import normalize
 from det.nn.operators import Operator
 
 _CHUNK = 2**22  # the most numbers that one step of the search holds
+_CLUSTER, _READ = 2000, 50  # nodes in a cluster of the quantized search, and the clusters that it reads for a node
 Shortlists = Iterator[tuple[Tensor, Tensor, Tensor]]  # centres [B], their candidates [B, K], and which are remote
 
 
@@ -55,17 +56,19 @@ def _scanned(operator: Operator, x: Tensor, adjacency: Adjacency, count: int, ex
 
 
 def _quantized(operator: Operator, x: Tensor, adjacency: Adjacency, count: int) -> Shortlists:
-    """Score all pairs by codes of 4 bits for every two coordinates. Graph neighbours take up places in such a list.
+    """Score the nodes of the nearest clusters, by codes of 4 bits for every two coordinates.
 
-    Embeddings spread over all directions, so an index that skips most nodes (IVF, HNSW) is slower at equal recall.
+    Embeddings spread over all directions, so many clusters have to be read. Graph neighbours take up places in a list.
     """
     if not find_spec("faiss"):
         raise DetError("the setting 'quantized_search' needs FAISS: pip install faiss-cpu")
     import faiss
 
     (nodes, width), keys = x.shape, x.cpu().numpy()
-    index = faiss.IndexPQFastScan(width, width if width % 2 else width // 2, 4, faiss.METRIC_INNER_PRODUCT)
-    index.pq.cp.min_points_per_centroid = 1  # or it prints a warning on a small graph
+    layout = f"IVF{max(1, nodes // _CLUSTER)},PQ{width if width % 2 else width // 2}x4fs"
+    index = faiss.index_factory(width, layout, faiss.METRIC_INNER_PRODUCT)
+    index.nprobe = _READ
+    index.cp.min_points_per_centroid = index.pq.cp.min_points_per_centroid = 1  # or it warns on a small graph
     index.train(keys)
     index.add(keys)
     for chunk in torch.arange(nodes, device=x.device).split(2**14):
