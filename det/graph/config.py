@@ -23,6 +23,9 @@ class GraphConfig(Config):
 
     extra_structural: Count = 1
     walks: Count = 0
+    backtracking: bool = True
+    bond_counts: bool = False
+    surroundings: bool = False
     readout: Literal["sum", "mean"] = "sum"
     target: str = "auto"
 

@@ -34,6 +34,8 @@ class GraphModel(nn.Module):
         self.paths = nn.Linear(channels + config.walks, _HIDDEN)
         self.bias = nn.Linear(_HIDDEN, config.heads)
         self.returns = nn.Linear(config.walks, width) if config.walks else None
+        self.bonds = nn.Linear(channels, width) if config.bond_counts else None
+        self.surroundings = nn.Linear(_HIDDEN, width) if config.surroundings else None
         self.layers = nn.ModuleList()
         for _ in range(config.blocks):
             # A block's first encoder is structural, unless that kind is switched off.
@@ -60,11 +62,18 @@ class GraphModel(nn.Module):
         degree = bonded.sum(2, keepdim=True)
         ids = torch.cat([batch.atoms.long(), degree.long().clamp(max=_DEGREES - 1)], 2)
         x = self.atoms(ids + _VALUES * torch.arange(ids.size(2), device=ids.device)).sum(2)
+        if self.bonds is not None:
+            x = x + self.bonds((paths * bonded[..., None]).sum(2))
         if self.returns is not None:
-            walks = _walks(bonded / degree.clamp(min=1), self.config.walks)
-            x = x + self.returns(5 * walks.diagonal(dim1=1, dim2=2).mT)
-            paths = torch.cat([paths, 5 * walks], 3)
+            if self.config.backtracking:
+                walks = 5 * _walks(bonded / degree.clamp(min=1), self.config.walks)
+            else:
+                walks = _onward_walks(bonded, self.config.walks).log1p()
+            x = x + self.returns(walks.diagonal(dim1=1, dim2=2).mT)
+            paths = torch.cat([paths, walks], 3)
         hidden = self.paths(paths) + F.embedding(distance, lowered(self.distances.weight))
+        if self.surroundings is not None:
+            x = x + self.surroundings((F.gelu(hidden) * batch.mask[:, None, :, None]).sum(2) / 8)
         bias = 4 * self.bias(F.gelu(hidden) if self.config.walks else hidden)
         return x, AllPairs(batch.mask, bias.float().permute(0, 3, 1, 2).contiguous())
 
@@ -79,3 +88,13 @@ def _walks(step: Tensor, length: int) -> Tensor:
         for _ in range(length - 1):
             powers.append(powers[-1] @ step)
     return torch.stack(powers, 3)
+
+
+def _onward_walks(bonded: Tensor, length: int) -> Tensor:
+    """How many walks of 1 to `length` steps join two atoms and never step straight back, on a last axis."""
+    degree = bonded.sum(2)[:, None]
+    with torch.autocast(bonded.device.type, enabled=False):
+        counts = [bonded, bonded @ bonded - torch.diag_embed(degree[:, 0])]
+        for _ in range(length - 2):
+            counts.append(counts[-1] @ bonded - counts[-2] * (degree - 1))
+    return torch.stack(counts[:length], 3)

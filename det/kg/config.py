@@ -13,6 +13,7 @@ class KGConfig(FetchingConfig):
     hide: Literal["edge", "pair"] = "edge"
     neighbor_dropout: Share = 0.1
     source_dropout: Share = 0.2
+    hide_fetched: bool = True
     embedding_dropout: Share = 0.3
     answer_dropout: Share = 0.2
     label_smoothing: Share = 0.1

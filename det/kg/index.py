@@ -45,9 +45,15 @@ class TripleIndex:
     def answers(self, source: Tensor, relation: Tensor) -> tuple[Tensor, Tensor]:
         """Every answer of each query, as pairs (position of the query, answer)."""
         first, count = self.answer_range(source, relation)
-        query = torch.repeat_interleave(count)
-        rows = torch.arange(len(query), device=query.device) + (first - count.cumsum(0) + count)[query]
-        return query, self.target[rows]
+        query, slot = _numbered(count)
+        return query, self.target[first[query] + slot]
+
+    def some_edges(self, source: Tensor, count: Tensor, random: bool) -> tuple[Tensor, Tensor]:
+        """`count` evenly spaced edges of each source, at most its degree, as pairs (position of the source, row)."""
+        owner, slot = _numbered(count)
+        degree = self.degree[source]
+        offset = (slot * degree[owner] + _phase(degree, random)[owner]) // count[owner]
+        return owner, self.first[source][owner] + offset
 
     def answer_range(self, source: Tensor, relation: Tensor) -> tuple[Tensor, Tensor]:
         """The row of each query's first answer, and how many it has."""
@@ -61,6 +67,15 @@ class TripleIndex:
     def _spread(self, first: Tensor, count: Tensor, limit: int, random: bool) -> tuple[Tensor, Tensor]:
         """Pick `limit` evenly spaced rows of each range. A random phase gives every row the same chance."""
         slot, count = torch.arange(limit, device=first.device), count[:, None]
-        phase = (torch.rand(count.shape, device=first.device) * count).long() if random else count // 2
-        offset = torch.where(count > limit, (slot * count + phase) // limit, slot)
+        offset = torch.where(count > limit, (slot * count + _phase(count, random)) // limit, slot)
         return (first[:, None] + offset).clamp(max=len(self.keys) - 1), slot < count
+
+
+def _phase(count: Tensor, random: bool) -> Tensor:
+    return (torch.rand(count.shape, device=count.device) * count).long() if random else count // 2
+
+
+def _numbered(count: Tensor) -> tuple[Tensor, Tensor]:
+    """The pairs (i, j) for every j below count[i]."""
+    owner = torch.repeat_interleave(count)
+    return owner, torch.arange(len(owner), device=count.device) - (count.cumsum(0) - count)[owner]

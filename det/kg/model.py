@@ -44,7 +44,8 @@ class KGModel(nn.Module):
     def forward(self, source: Tensor, relation: Tensor) -> Tensor:
         """Score every entity as the answer to each query: [B, entities]."""
         context = self.context(source)
-        y = self.encode(relation, context, self.entities(source), self.entities(context.entities))
+        embeddings = self.entities(source), self.entities(context.entities)
+        y = self.encode(relation, context, self.semantic_ids[source], *embeddings)
         return y @ self.entities.weight[: self.unknown].T
 
     def context(self, source: Tensor) -> Edges:
@@ -54,14 +55,11 @@ class KGModel(nn.Module):
         loop = torch.full_like(own, self.index.relations), own, torch.ones_like(own, dtype=torch.bool)
         return Edges(*(torch.cat(pair, 1) for pair in zip(loop, edges, strict=True)))
 
-    def encode(self, relation: Tensor, context: Edges, e_source: Tensor, e_context: Tensor) -> Tensor:
+    def encode(self, relation: Tensor, context: Edges, fetched: Tensor, e_source: Tensor, e_context: Tensor) -> Tensor:
         """Lines 6 to 10 of Algorithm 1, from the embeddings of the source and of the context's entities."""
-        x = self._centre(e_source, F.embedding(relation, lowered(normalize(self.query_relations.weight))))
+        x = self._centre(e_source, self._asked(relation))
         structural = self._tokens(context, e_context) if self.config.structural else None
-        semantic = None
-        if self.config.semantic:
-            ids = self.semantic_ids[context.entities[:, 0]]
-            semantic = Neighbors(self._drop(lowered(F.embedding(ids.clamp(min=0), self.states))), ids >= 0)
+        semantic = self._fetched(fetched) if self.config.semantic else None
         for block in self.blocks:
             x = block(x, structural, semantic)
         return normalize(x) * self.gain
@@ -84,12 +82,18 @@ class KGModel(nn.Module):
         training = self.training
         self.eval()
         for source in torch.arange(self.index.entities, device=self.states.device).split(1024):
-            x = self._centre(self.entities(source), self.states.new_zeros(len(source), 2 * self.config.width))
-            if self.config.structural:
-                context = self.context(source)
-                x = self.blocks[0].get_submodule("first")(x, self._tokens(context, self.entities(context.entities)))
-            self.states[source] = normalize(x)
+            self.states[source] = self._state(source, self.states.new_zeros(len(source), 2 * self.config.width))
         self.train(training)
+
+    def _state(self, source: Tensor, e_relation: Tensor) -> Tensor:
+        x = self._centre(self.entities(source), e_relation)
+        if self.config.structural:
+            context = self.context(source)
+            x = self.blocks[0].get_submodule("first")(x, self._tokens(context, self.entities(context.entities)))
+        return normalize(x)
+
+    def _asked(self, relation: Tensor) -> Tensor:
+        return F.embedding(relation, lowered(normalize(self.query_relations.weight)))
 
     def _centre(self, e_source: Tensor, e_relation: Tensor) -> Tensor:
         """The query's first state. It is float32 under autocast too, as the residual stream should be."""
@@ -103,6 +107,9 @@ class KGModel(nn.Module):
         shift, scale = (0.6 * normalize(self.edge_relations.weight)).chunk(2, -1)  # gives tokens of about unit scale
         shift, scale = (F.embedding(context.relations, lowered(t)) for t in (shift.contiguous(), scale + 0.6))
         return Neighbors(shift + self._drop(normalize(e_context)) * scale, context.mask)
+
+    def _fetched(self, ids: Tensor) -> Neighbors:
+        return Neighbors(self._drop(lowered(F.embedding(ids.clamp(min=0), self.states))), ids >= 0)
 
     def _drop(self, x: Tensor) -> Tensor:
         return dropout(x, self.config.embedding_dropout, self.training)

@@ -64,7 +64,8 @@ class KGTask:
             model.entities, context.entities[:, 0], context.entities, ends, rivals, strangers
         )
 
-        y = model.encode(relation, context, e_source, e_context)
+        fetched = model.semantic_ids[context.entities[:, 0] if config.hide_fetched else source]
+        y = model.encode(relation, context, fetched, e_source, e_context)
         loss = self._softmax_loss(y, batch, e_ends, rivals, e_rivals, chance)
         if model.operator is None or not config.fetch_weight:
             return loss
