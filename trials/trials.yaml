@@ -57,10 +57,11 @@ FB15k-237:
 ZINC:
   task: graph
   data: ZINC
-  base: {width: 48, heads: 4, semantic_heads: 4, blocks: 2, epochs: 14, lr: 0.006, weight_decay: 0.2, validate_every: 14}
+  base: {width: 64, blocks: 2, epochs: 12, validate_every: 12}
   trials:
     base: {}
     random-walks: {walks: 16}
     onward-walks: {walks: 16, backtracking: false}
     bond-counts: {walks: 16, backtracking: false, bond_counts: true}
+    bond-messages: {walks: 16, backtracking: false, bond_messages: 2}
     surroundings: {walks: 16, backtracking: false, bond_counts: true, surroundings: true}

@@ -24,6 +24,7 @@ class GraphConfig(Config):
     extra_structural: Count = 1
     walks: Count = 0
     backtracking: bool = True
+    bond_messages: Count = 0
     bond_counts: bool = False
     surroundings: bool = False
     readout: Literal["sum", "mean"] = "sum"

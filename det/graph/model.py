@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from det.graph.config import GraphConfig
 from det.graph.molecules import APART, Batch
 from det.nn import AllPairs, DETBlock
+from det.nn.encoder import FeedForward
 from det.nn.functional import lowered, normalize
 from det.nn.operators import OPERATORS
 
@@ -41,6 +42,7 @@ class GraphModel(nn.Module):
             # A block's first encoder is structural, unless that kind is switched off.
             self.layers.extend(self._block().first for _ in range(config.extra_structural))
             self.layers.extend(self._block().children())
+        self.messages = nn.ModuleList(_Messages(width, channels) for _ in range(config.bond_messages))
         self.head = nn.Linear(width, 1)
         self.head.weight.data.mul_(0.1)
         self.register_buffer("shift", targets.mean())
@@ -49,6 +51,11 @@ class GraphModel(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         """Each molecule's prediction, in the target's units."""
         x, neighbors = self._encodings(batch)
+        if self.messages:
+            bonded = (batch.pairs[..., 0] == 1) & batch.mask[:, None]
+            bonds = (batch.pairs[..., 1:] / 255 * bonded[..., None]).flatten(2)
+            for layer in self.messages:
+                x = layer(x, bonds)
         for layer in self.layers:
             x = layer(x, neighbors)
         with torch.autocast(x.device.type, enabled=False):  # bfloat16 has too few digits for a prediction
@@ -58,7 +65,7 @@ class GraphModel(nn.Module):
 
     def _encodings(self, batch: Batch) -> tuple[Tensor, AllPairs]:
         distance, paths = batch.pairs[..., 0].long(), batch.pairs[..., 1:] / 255
-        bonded = ((distance == 1) & batch.mask[:, None]).float()
+        bonded = ((distance == 1) & batch.mask[:, None] & batch.mask[..., None]).float()
         degree = bonded.sum(2, keepdim=True)
         ids = torch.cat([batch.atoms.long(), degree.long().clamp(max=_DEGREES - 1)], 2)
         x = self.atoms(ids + _VALUES * torch.arange(ids.size(2), device=ids.device)).sum(2)
@@ -81,6 +88,20 @@ class GraphModel(nn.Module):
         return self.config.block(OPERATORS[self.config.operator](self.config.width))
 
 
+class _Messages(nn.Module):
+    """Each atom sums what its bonded atoms send, by a map for each kind of bond. Unlike attention, a sum can count."""
+
+    def __init__(self, width: int, channels: int) -> None:
+        super().__init__()
+        self.send = nn.Linear(width, channels * width, bias=False)
+        self.feed_forward = FeedForward(width, 1)
+
+    def forward(self, x: Tensor, bonds: Tensor) -> Tensor:
+        """`bonds` is [B, n, n * channels]."""
+        sent = F.gelu(self.send(normalize(x))).view(len(x), -1, x.size(2))
+        return self.feed_forward(x + 0.5 * bonds @ sent)
+
+
 def _walks(step: Tensor, length: int) -> Tensor:
     """The first `length` powers of the transition matrices `step` [B, n, n], on a last axis."""
     powers = [step]
@@ -97,4 +118,4 @@ def _onward_walks(bonded: Tensor, length: int) -> Tensor:
         counts = [bonded, bonded @ bonded - torch.diag_embed(degree[:, 0])]
         for _ in range(length - 2):
             counts.append(counts[-1] @ bonded - counts[-2] * (degree - 1))
-    return torch.stack(counts[:length], 3)
+    return torch.stack(counts[:length], 3).clamp(min=0)
