@@ -26,6 +26,8 @@ WN18RR:
     16-neighbours: {semantic_neighbors: 16}
     fetch-weight-1: {fetch_weight: 1}
     fetched-stay: {hide_fetched: false}
+    16-stay: {hide_fetched: false, semantic_neighbors: 16}
+    fetch-weight-1-stay: {hide_fetched: false, fetch_weight: 1}
     two-blocks: {blocks: 2}
     full-attention: {blocks: 2, reading: full-attention}
     embedding-keys: {reading: embedding-keys}
