@@ -20,7 +20,7 @@ CASES = {
     "kg-sparse": ("kg", EXACT | {"sparse_updates": True}),
     "graph": ("graph", {"batch_size": 9}),
     "graph-semantic": ("graph", {"batch_size": 9, "structural": False}),
-    "kg-random": ("kg", {}),
+    "kg-random": ("kg", {"path_length": 2}),
 }
 
 

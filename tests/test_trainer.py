@@ -130,6 +130,7 @@ def test_a_bad_setting_is_named(config, key, value):
         (KGConfig(structural=False), "semantic"),
         (KGConfig(structural=False, fetch_weight=0), "semantic-no-fetch"),
         (KGConfig(operator="l1"), "det-l1"),
+        (KGConfig(path_length=2), "det+"),
         (NodeConfig(model="gat"), "gat"),
         (GraphConfig(structural=False), "semantic-no-fetch"),
         (GraphConfig(walks=8), "det+"),

@@ -34,6 +34,9 @@ def _kg(data: str, settings: dict[str, Any], folder: Path) -> tuple[dict[str, An
     info = train_run("kg", task, triples, folder, overwrite=True, progress=False).info
     reciprocal = task.ranks("valid").reciprocal()
     scores = {"valid": reciprocal.mean().item()}
+    if task.config.path_length:
+        task.model.paths = None
+        return info, scores | {"without_paths": task.evaluate("valid")["mrr"]}
     return info, (scores | _control(task, reciprocal) if task.config.semantic else scores)
 
 

@@ -28,6 +28,7 @@ WN18RR:
     fetched-stay: {hide_fetched: false}
     16-stay: {hide_fetched: false, semantic_neighbors: 16}
     fetch-weight-1-stay: {hide_fetched: false, fetch_weight: 1}
+    paths: {path_length: 5, path_edges: 256, path_weight: 3}
     two-blocks: {blocks: 2}
     full-attention: {blocks: 2, reading: full-attention}
     embedding-keys: {reading: embedding-keys}
@@ -55,6 +56,7 @@ FB15k-237:
     validate_every: 4
   trials:
     base: {}
+    paths: {path_length: 2, path_edges: 1000, path_weight: 0.6}
 
 ZINC:
   task: graph

@@ -6,10 +6,13 @@ from torch import Tensor, nn
 
 from det.kg.config import KGConfig
 from det.kg.index import Edges, TripleIndex
+from det.kg.paths import PathModel
 from det.nn import Neighbors, semantic_search
 from det.nn.encoder import FeedForward
 from det.nn.functional import dropout, lowered, normalize
 from det.nn.operators import OPERATORS
+
+_PATH_CHUNK = 16  # queries whose paths are held at once
 
 
 class KGModel(nn.Module):
@@ -38,6 +41,7 @@ class KGModel(nn.Module):
         self.operator = OPERATORS[config.operator](width) if config.semantic else None
         self.blocks = nn.ModuleList(config.block(self.operator) for _ in range(config.blocks))
         self.gain = nn.Parameter(torch.ones(width))
+        self.paths = PathModel(index, config) if config.path_length else None
         self.register_buffer("semantic_ids", torch.full((index.entities + 1, config.semantic_neighbors), -1))
         self.register_buffer("states", torch.zeros(index.entities, width), persistent=False)
 
@@ -46,7 +50,11 @@ class KGModel(nn.Module):
         context = self.context(source)
         embeddings = self.entities(source), self.entities(context.entities)
         y = self.encode(relation, context, self.semantic_ids[source], *embeddings)
-        return y @ self.entities.weight[: self.unknown].T
+        scores = y @ self.entities.weight[: self.unknown].T
+        if self.paths is None:
+            return scores
+        parts = zip(source.split(_PATH_CHUNK), relation.split(_PATH_CHUNK), strict=True)
+        return scores + self.config.path_weight * torch.cat([self.paths(*part) for part in parts])
 
     def context(self, source: Tensor) -> Edges:
         """The set that Equation 3 sums over: the source itself, in column 0, and its training edges."""

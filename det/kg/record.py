@@ -15,10 +15,10 @@ FIGURE_4 = ("/m/059wk", "01835496")  # Nintendo and travel.v.01
 
 
 def scored(run: Run[KGTask]) -> Record:
-    """Score the validation and test triples, once with the semantic neighbours and once with random ones."""
+    """Score the validation and test triples, and for DET once more with random semantic neighbours."""
     task = run._task
     record = run.info | _scores(task)
-    if task.config.semantic:
+    if task.config.semantic and not task.config.path_length:
         with random_neighbors(task.model.semantic_ids, task.index.entities, task.config.seed):
             record["control"] = _scores(task)
     return record

@@ -30,7 +30,8 @@ class KGTask:
     def __init__(self, graph: KnowledgeGraph, config: KGConfig) -> None:
         device = resolve(config.device)
         self.graph, self.config, self.device = graph, config, device
-        self.compilable = not config.sparse_updates  # torch compiles no sparse gradient
+        # Torch compiles no sparse gradient, and the number of paths varies from step to step.
+        self.compilable = not (config.sparse_updates or config.path_length)
         sizes = len(graph.entities), len(graph.relations)
         self.index = index = TripleIndex(graph.train.to(device), *sizes)
         self.adjacency = Adjacency(torch.stack([index.source, index.target]), index.entities)
@@ -53,7 +54,7 @@ class KGTask:
         return self.queries[order].view(self.steps_per_epoch, -1, 3).unbind()
 
     def loss(self, batch: Tensor) -> Tensor:
-        """Line 11 of Algorithm 1. No shape here depends on the data, and nothing is read back from the device."""
+        """Line 11 of Algorithm 1. Paths aside, no shape depends on the data, and nothing is read from the device."""
         model, config = self.model, self.config
         source, relation, answer = batch.unbind(1)
         context = self.training_context(batch)
@@ -67,6 +68,8 @@ class KGTask:
         fetched = model.semantic_ids[context.entities[:, 0] if config.hide_fetched else source]
         y = model.encode(relation, context, fetched, e_source, e_context)
         loss = self._softmax_loss(y, batch, e_ends, rivals, e_rivals, chance)
+        if model.paths is not None:
+            loss = loss + self._path_loss(y[: config.path_queries].detach(), batch[: config.path_queries])
         if model.operator is None or not config.fetch_weight:
             return loss
         local = Neighbors(e_ends, torch.ones_like(ends, dtype=torch.bool))  # the answer is a sampled neighbour
@@ -112,6 +115,17 @@ class KGTask:
         loss = F.cross_entropy(torch.cat([right[:, None], own[:, None], logits], 1), torch.zeros_like(answer))
         mean_entity = (e_rivals / chance[:, None]).sum(0) / self.index.entities
         return loss + config.label_smoothing * (right - (y * mean_entity).sum(1)).mean()
+
+    def _path_loss(self, y: Tensor, batch: Tensor) -> Tensor:
+        """DET+: the paths learn what DET's scores leave open. No gradient goes back to DET."""
+        assert self.model.paths is not None
+        source, relation, answer = batch.unbind(1)
+        with torch.autocast(y.device.type, enabled=False):
+            # The more the paths will outweigh DET, the less they may lean on it now.
+            logits = y @ self.model.entities.weight[: self.model.unknown].detach().T / max(1, self.config.path_weight)
+            query, known = self.index.answers(source, relation)
+            logits[query, known] += _NEVER * (known != answer[query])
+            return F.cross_entropy(logits + self.model.paths(source, relation, answer), answer)
 
     def ranked_triples(self, split: str) -> Tensor:
         """A split's triples or, with the setting `ranked_triples`, a sample of them that is the same for any model."""

@@ -19,9 +19,9 @@ def table2(summary: pd.DataFrame) -> Table:
     columns = {f"{d} {METRICS[m]}": (d, m, "test") for d in _datasets(summary, "table2") for m in metrics}
     return Table(
         "Table 2",
-        f"Filtered test ranks. {_QUOTED} Brackets give a 95% bootstrap interval over test triples, "
-        "which leaves out the spread over seeds. summary.csv has the number of runs.",
-        _cells(summary, "table2", columns, ["det", CONTROL]),
+        f"Filtered test ranks. {_QUOTED} DET+ adds evidence from paths. Brackets give a 95% bootstrap interval over "
+        "test triples, which leaves out the spread over seeds. summary.csv has the number of runs.",
+        _cells(summary, "table2", columns, ["det", CONTROL, "det+"]),
     )
 
 

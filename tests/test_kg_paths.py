@@ -1,0 +1,89 @@
+"""DET+ on knowledge graphs: what its paths may see, and what they learn."""
+
+import math
+from collections import defaultdict
+
+import pytest
+import torch
+from conftest import TINY, random_kg, tiny_task
+
+from det import kg
+from det.kg.config import KGConfig
+from det.kg.index import TripleIndex
+from det.kg.paths import PathModel
+from det.nn.functional import normalize
+
+EVERY_EDGE = {"path_length": 3, "path_edges": 10**6}
+
+
+def path_model(triples, **settings):
+    torch.manual_seed(0)
+    model = PathModel(TripleIndex(triples, 30, 3), KGConfig.of(EVERY_EDGE | settings))
+    model.level_scores.weight.data.normal_()
+    return model
+
+
+def test_the_scores_against_loops_over_the_edges():
+    triples, source, asked = random_kg(count=110).train, 0, 4
+    model, edges = path_model(triples), defaultdict(list)
+    for head, relation, tail in triples.tolist():
+        edges[head].append((relation, tail))
+        edges[tail].append((relation + 3, head))
+    reached, total = {source: (model.start.weight[asked], 1.0)}, defaultdict(float)
+    for step in model.steps:
+        arrivals = defaultdict(list)
+        for entity, (state, chance) in reached.items():
+            for relation, end in edges[entity]:
+                arrivals[end].append((state * step.relations.weight[relation], chance / len(edges[entity])))
+        reached = {}
+        for entity, arrived in arrivals.items():
+            (state, chance), paths = map(sum, zip(*arrived, strict=True)), len(arrived)
+            sizes = torch.tensor([math.log(chance) / 4 + 1, math.log(len(edges[entity])) / 2, math.log(paths)])
+            reached[entity] = normalize(step.mix(state / paths**0.5) + step.sizes(sizes)).relu(), chance
+            total[entity] += reached[entity][0]
+    assert 5 < len(total) < 30
+    for entity, score in enumerate(model(torch.tensor([source]), torch.tensor([asked]))[0]):
+        level = round(1.5 * math.log2(1 + sum(relation == asked - 3 for relation, _ in edges[entity])))
+        expected = model.level_scores.weight[asked, level]
+        if entity in total:
+            state = (model.out(total[entity]) + model.level_states.weight[level]).relu()
+            expected = expected + state @ model.asked.weight[asked] + model.reached
+        torch.testing.assert_close(score, expected)
+
+
+def test_a_training_query_is_scored_as_if_its_triple_were_not_in_the_graph():
+    triples = random_kg().train
+    assert (triples[:, 0] == triples[:, 2]).any()
+    for row, scores in enumerate(path_model(triples)(*triples.unbind(1))):
+        without = path_model(torch.cat([triples[:row], triples[row + 1 :]]))
+        torch.testing.assert_close(scores, without(*triples[row, :2, None])[0])
+
+
+@pytest.mark.parametrize(("hide", "reached"), [("edge", True), ("pair", False)])
+def test_another_edge_to_the_answer_is_hidden_with_the_pair(hide, reached):
+    model = path_model(torch.tensor([[0, 0, 1], [1, 2, 0], [0, 1, 2]]), hide=hide)
+    scores = model(*torch.tensor([[0], [0], [1]]))[0]
+    assert (scores[1] != scores[9]) == reached  # entity 9 has no edges
+
+
+def test_evaluation_does_not_depend_on_chance_or_on_batch_mates():
+    task = tiny_task("kg", path_length=3, path_edges=2)[0]
+    source, relation, _ = task.queries[::7].unbind(1)
+    alone = [task.model.eval()(s[None], r[None]) for s, r in zip(source, relation, strict=True)]
+    torch.testing.assert_close(task.model(source, relation), torch.cat(alone))
+
+
+def test_an_entity_with_no_edges_gets_scores():
+    assert path_model(torch.tensor([[0, 0, 1]]))(torch.tensor([5]), torch.tensor([0])).isfinite().all()
+
+
+def test_a_rule_is_learnt_for_entities_that_never_used_it(tmp_path):
+    parents = [(f"{family}-{age}", "parent", f"{family}-{age + 1}") for family in range(60) for age in (0, 1)]
+    rule = [(f"{family}-0", "grandparent", f"{family}-2") for family in range(60)]
+    graph = kg.KnowledgeGraph.from_triples(parents + rule[20:], rule[:10], rule[10:20])
+    kg.train(graph, tmp_path, progress=False, **TINY | {"path_length": 2, "epochs": 20, "batch_size": 32})
+    run = kg.load_run(tmp_path)
+    assert run.info["model"] == "det+"
+    assert run.evaluate("test")["mrr"] > 0.95
+    run._task.model.paths = None
+    assert run.evaluate("test")["mrr"] < 0.8
