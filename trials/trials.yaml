@@ -68,4 +68,5 @@ ZINC:
     onward-walks: {walks: 16, backtracking: false}
     bond-counts: {walks: 16, backtracking: false, bond_counts: true}
     bond-messages: {walks: 16, backtracking: false, bond_messages: 2}
+    six-messages: {walks: 16, backtracking: false, bond_messages: 6, blocks: 1}
     surroundings: {walks: 16, backtracking: false, bond_counts: true, surroundings: true}
