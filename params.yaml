@@ -44,6 +44,18 @@ kg:
       negatives: 0
       validate_every: 5
 
+  # DET+. Its step is not compiled, so it gets fewer epochs.
+  WN18RR-plus:
+    data: WN18RR
+    schedule: full
+    seeds: [0]
+    settings: {<<: *wn, epochs: 80, validate_every: 20, path_length: 6, path_edges: 2000, path_queries: 128, path_weight: 3}
+  FB15k-237-plus:
+    data: FB15k-237
+    schedule: full
+    seeds: [0]
+    settings: {<<: *fb, epochs: 40, validate_every: 20, path_length: 2, path_edges: 4000, path_queries: 128, path_weight: 0.6}
+
   # The arms of Tables 6 and 7 and of Figure 6.
   WN18RR-short: &wn-arm
     data: WN18RR

@@ -29,6 +29,7 @@ WN18RR:
     16-stay: {hide_fetched: false, semantic_neighbors: 16}
     fetch-weight-1-stay: {hide_fetched: false, fetch_weight: 1}
     paths: {path_length: 5, path_edges: 256, path_weight: 3}
+    source-hidden-stay: {hide_fetched: false, source_dropout: 0.85}
     two-blocks: {blocks: 2}
     full-attention: {blocks: 2, reading: full-attention}
     embedding-keys: {reading: embedding-keys}
@@ -69,4 +70,5 @@ ZINC:
     bond-counts: {walks: 16, backtracking: false, bond_counts: true}
     bond-messages: {walks: 16, backtracking: false, bond_messages: 2}
     six-messages: {walks: 16, backtracking: false, bond_messages: 6, blocks: 1}
+    all-three: {walks: 16, backtracking: false, bond_messages: 6, blocks: 1, bond_counts: true, surroundings: true}
     surroundings: {walks: 16, backtracking: false, bond_counts: true, surroundings: true}

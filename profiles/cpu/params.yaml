@@ -36,6 +36,37 @@ kg:
       answer_dropout: 0.3
       label_smoothing: 0.25
 
+  # DET+. The paths take part of the budget, so DET is smaller.
+  WN18RR-plus:
+    data: WN18RR
+    schedule: full
+    seeds: [0]
+    settings:
+      <<: *wn
+      width: 96
+      expansion: 1
+      epochs: 20
+      lr: 0.012
+      embedding_dropout: 0.25
+      dropout: 0
+      validate_every: 10
+      path_length: 6
+      path_weight: 3
+  FB15k-237-plus:
+    data: FB15k-237
+    schedule: full
+    seeds: [0]
+    settings:
+      <<: *fb
+      width: 192
+      expansion: 1
+      epochs: 24
+      lr: 0.005
+      validate_every: 24
+      path_length: 2
+      path_edges: 1000
+      path_weight: 0.6
+
   # The arms of Tables 6 and 7 and of Figure 6.
   WN18RR-short: &wn-arm
     data: WN18RR
