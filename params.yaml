@@ -206,7 +206,7 @@ graph:
     schedule: full
     seeds: [0]
     settings: &zinc {width: 64, blocks: 4, epochs: 200, weight_decay: 0.2, validate_every: 3}
-  ZINC-plus: {<<: *zinc-det, settings: {<<: *zinc, walks: 16}}
+  ZINC-plus: {<<: *zinc-det, settings: {<<: *zinc, blocks: 2, walks: 16, bond_layers: 6}}
   ZINC-graphormer: {<<: *zinc-det, settings: {<<: *zinc, semantic: false}}
 
   # The arms of Table 6.

@@ -12,7 +12,7 @@ from det.core.device import accelerated
 from det.core.optim import Optimizer
 
 CPU = torch.device("cpu")
-SETTINGS = {"kg": {"masked_answers": 4}, "node": {}, "graph": {"walks": 3}}
+SETTINGS = {"kg": {"masked_answers": 4}, "node": {}, "graph": {"walks": 3, "bond_layers": 1}}
 
 
 def to_meta(thing, seen):

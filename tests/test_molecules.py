@@ -19,13 +19,15 @@ from det.core.optim import Optimizer
 from det.graph.config import GraphConfig
 from det.graph.datasets import load_molecules
 from det.graph.molecules import APART, FAR, Molecules, Padder, pair_encodings
+from det.graph.plus import onward_walks
 from det.graph.record import extract, scored
 from det.graph.smiles import encode_smiles
 from det.graph.task import GraphTask
 
 CPU = torch.device("cpu")
 SMILES = ["C", "[Na+].[Cl-]", "c1ccccc1O", "C/C=C/C#N", "CC(=O)O", "CCN", "O"]
-each_model = pytest.mark.parametrize("settings", [{}, {"walks": 4}, {"readout": "mean"}, {"structural": False}])
+PLUS = {"walks": 4, "bond_layers": 2}
+each_model = pytest.mark.parametrize("settings", [{}, PLUS, {"readout": "mean"}, {"structural": False}])
 
 
 def predict(model, molecules, n):
@@ -42,6 +44,17 @@ def test_pair_encodings_against_networkx(seed):
         shares = np.mean([bond[step] for path in paths for step in pairwise(path)], 0) if a != b else np.zeros(3)
         assert found[a, b, 0] == len(paths[0]) - 1
         assert found[a, b, 1:] == pytest.approx(255 * shares, abs=0.501)
+
+
+def test_onward_walks_against_listing_them():
+    edges = random_molecule(8).edge_index.T.tolist()
+    expected, walks = torch.zeros(8, 8, 7), edges
+    for step in range(7):
+        for walk in walks:
+            expected[walk[0], walk[-1], step] += 1
+        walks = [[*walk, b] for walk in walks for a, b in edges if a == walk[-1] and b != walk[-2]]
+    assert expected.diagonal().any()
+    assert onward_walks(expected[None, ..., 0], 7)[0].equal(expected)
 
 
 def test_a_long_chain_is_far_and_a_salt_is_apart():
@@ -117,7 +130,7 @@ def test_an_ogb_archive_is_loaded_cached_and_trained_on(name, file, withheld, tm
     assert molecules.splits.tolist() == [0, 0, 1, 0, 1]
     assert molecules.targets.tolist() == [0.5, 1.5, 2.5, 3.5, 4.5]
     archive.write_bytes(b"the cache is enough now")
-    run = graph.train(name, tmp_path / "run", progress=False, **TINY | {"walks": 2})  # on one atom, and on a salt
+    run = graph.train(name, tmp_path / "run", progress=False, **TINY | PLUS)  # on one atom, and on a salt
     assert list(scored(run)["metrics"]) == ["train", "valid"]
     assert [len(entry["attention"][0]) for entry in extract(run)["molecules"].values()] == [7, 4]
     with pytest.raises(DetError, match="no test molecules"):

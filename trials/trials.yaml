@@ -62,13 +62,9 @@ FB15k-237:
 ZINC:
   task: graph
   data: ZINC
-  base: {width: 64, blocks: 2, epochs: 12, validate_every: 12}
+  base: {width: 64, blocks: 1, epochs: 12, validate_every: 12}
   trials:
     base: {}
-    random-walks: {walks: 16}
-    onward-walks: {walks: 16, backtracking: false}
-    bond-counts: {walks: 16, backtracking: false, bond_counts: true}
-    bond-messages: {walks: 16, backtracking: false, bond_messages: 2}
-    six-messages: {walks: 16, backtracking: false, bond_messages: 6, blocks: 1}
-    all-three: {walks: 16, backtracking: false, bond_messages: 6, blocks: 1, bond_counts: true, surroundings: true}
-    surroundings: {walks: 16, backtracking: false, bond_counts: true, surroundings: true}
+    walks: {walks: 16}
+    bond-layers: {bond_layers: 6}
+    both: {walks: 16, bond_layers: 6}

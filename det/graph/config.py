@@ -23,16 +23,13 @@ class GraphConfig(Config):
 
     extra_structural: Count = 1
     walks: Count = 0
-    backtracking: bool = True
-    bond_messages: Count = 0
-    bond_counts: bool = False
-    surroundings: bool = False
+    bond_layers: Count = 0
     readout: Literal["sum", "mean"] = "sum"
     target: str = "auto"
 
     @property
     def variant(self) -> str:
-        return super().variant + ("+" if self.walks else "")
+        return super().variant + ("+" if self.walks or self.bond_layers else "")
 
 
 def defaults_for(counts: dict[str, int]) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from torch import Tensor, nn
 
 from det.graph.config import GraphConfig
 from det.graph.molecules import APART, Batch
+from det.graph.plus import BondLayer, onward_walks
 from det.nn import AllPairs, DETBlock
-from det.nn.encoder import FeedForward
 from det.nn.functional import lowered, normalize
 from det.nn.operators import OPERATORS
 
@@ -19,7 +19,7 @@ _HIDDEN = 32  # of the map from a pair's encodings to its attention bias
 class GraphModel(nn.Module):
     """Degree enters an atom's first state. Distance and the bonds along the way bias structural attention.
 
-    With `walks` (DET+), the chances that a random walk goes from one atom to another in 1, 2, ... steps join both.
+    In DET+, counts of `walks` join both, and `bond_layers` come before the first block.
     """
 
     shift: Tensor
@@ -34,15 +34,13 @@ class GraphModel(nn.Module):
             nn.init.normal_(table.weight, std=0.25)
         self.paths = nn.Linear(channels + config.walks, _HIDDEN)
         self.bias = nn.Linear(_HIDDEN, config.heads)
-        self.returns = nn.Linear(config.walks, width) if config.walks else None
-        self.bonds = nn.Linear(channels, width) if config.bond_counts else None
-        self.surroundings = nn.Linear(_HIDDEN, width) if config.surroundings else None
+        self.surroundings = nn.Linear(config.walks + _HIDDEN, width) if config.walks else None
+        self.bond_layers = nn.ModuleList(BondLayer(width, channels) for _ in range(config.bond_layers))
         self.layers = nn.ModuleList()
         for _ in range(config.blocks):
             # A block's first encoder is structural, unless that kind is switched off.
             self.layers.extend(self._block().first for _ in range(config.extra_structural))
             self.layers.extend(self._block().children())
-        self.messages = nn.ModuleList(_Messages(width, channels) for _ in range(config.bond_messages))
         self.head = nn.Linear(width, 1)
         self.head.weight.data.mul_(0.1)
         self.register_buffer("shift", targets.mean())
@@ -51,11 +49,6 @@ class GraphModel(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         """Each molecule's prediction, in the target's units."""
         x, neighbors = self._encodings(batch)
-        if self.messages:
-            bonded = (batch.pairs[..., 0] == 1) & batch.mask[:, None]
-            bonds = (batch.pairs[..., 1:] / 255 * bonded[..., None]).flatten(2)
-            for layer in self.messages:
-                x = layer(x, bonds)
         for layer in self.layers:
             x = layer(x, neighbors)
         with torch.autocast(x.device.type, enabled=False):  # bfloat16 has too few digits for a prediction
@@ -69,53 +62,20 @@ class GraphModel(nn.Module):
         degree = bonded.sum(2, keepdim=True)
         ids = torch.cat([batch.atoms.long(), degree.long().clamp(max=_DEGREES - 1)], 2)
         x = self.atoms(ids + _VALUES * torch.arange(ids.size(2), device=ids.device)).sum(2)
-        if self.bonds is not None:
-            x = x + self.bonds((paths * bonded[..., None]).sum(2))
-        if self.returns is not None:
-            if self.config.backtracking:
-                walks = 5 * _walks(bonded / degree.clamp(min=1), self.config.walks)
-            else:
-                walks = _onward_walks(bonded, self.config.walks).log1p()
-            x = x + self.returns(walks.diagonal(dim1=1, dim2=2).mT)
-            paths = torch.cat([paths, walks], 3)
-        hidden = self.paths(paths) + F.embedding(distance, lowered(self.distances.weight))
+        encodings = paths
         if self.surroundings is not None:
-            x = x + self.surroundings((F.gelu(hidden) * batch.mask[:, None, :, None]).sum(2) / 8)
-        bias = 4 * self.bias(F.gelu(hidden) if self.config.walks else hidden)
+            walks = onward_walks(bonded, self.config.walks).log1p()
+            encodings = torch.cat([paths, walks], 3)
+        hidden = self.paths(encodings) + F.embedding(distance, lowered(self.distances.weight))
+        if self.surroundings is not None:
+            hidden = F.gelu(hidden)
+            around = (hidden * batch.mask[:, None, :, None]).sum(2) / 8
+            x = x + self.surroundings(torch.cat([walks.diagonal(dim1=1, dim2=2).mT, around], 2))
+        bonds = paths * bonded[..., None]
+        for layer in self.bond_layers:
+            x = layer(x, bonds)
+        bias = 4 * self.bias(hidden)
         return x, AllPairs(batch.mask, bias.float().permute(0, 3, 1, 2).contiguous())
 
     def _block(self) -> DETBlock:
         return self.config.block(OPERATORS[self.config.operator](self.config.width))
-
-
-class _Messages(nn.Module):
-    """Each atom sums what its bonded atoms send, by a map for each kind of bond. Unlike attention, a sum can count."""
-
-    def __init__(self, width: int, channels: int) -> None:
-        super().__init__()
-        self.send = nn.Linear(width, channels * width, bias=False)
-        self.feed_forward = FeedForward(width, 1)
-
-    def forward(self, x: Tensor, bonds: Tensor) -> Tensor:
-        """`bonds` is [B, n, n * channels]."""
-        sent = F.gelu(self.send(normalize(x))).view(len(x), -1, x.size(2))
-        return self.feed_forward(x + 0.5 * bonds @ sent)
-
-
-def _walks(step: Tensor, length: int) -> Tensor:
-    """The first `length` powers of the transition matrices `step` [B, n, n], on a last axis."""
-    powers = [step]
-    with torch.autocast(step.device.type, enabled=False):
-        for _ in range(length - 1):
-            powers.append(powers[-1] @ step)
-    return torch.stack(powers, 3)
-
-
-def _onward_walks(bonded: Tensor, length: int) -> Tensor:
-    """How many walks of 1 to `length` steps join two atoms and never step straight back, on a last axis."""
-    degree = bonded.sum(2)[:, None]
-    with torch.autocast(bonded.device.type, enabled=False):
-        counts = [bonded, bonded @ bonded - torch.diag_embed(degree[:, 0])]
-        for _ in range(length - 2):
-            counts.append(counts[-1] @ bonded - counts[-2] * (degree - 1))
-    return torch.stack(counts[:length], 3).clamp(min=0)

@@ -52,7 +52,7 @@ def table5(summary: pd.DataFrame) -> Table:
     return Table(
         "Table 5",
         f"{_QUOTED} Our structural-only model is Graphormer at the same size and budget. DET+ adds "
-        "random-walk encodings. Brackets give a 95% bootstrap interval over test molecules.",
+        "counts of walks and sums over bonds. Brackets give a 95% bootstrap interval over test molecules.",
         _cells(summary, "table5", columns, ["structural", "det", "det+"]),
     )
 
