@@ -58,6 +58,37 @@ FB15k-237:
   trials:
     base: {}
     paths: {path_length: 2, path_edges: 1000, path_weight: 0.6}
+    linked-1: {linked_negatives: 1}
+    linked-8: {linked_negatives: 8}
+    32-neighbours: {neighbors: 32}
+    4096-negatives: {negatives: 4096}
+    two-blocks: {blocks: 2}
+    source-hidden: {source_dropout: 0.6}
+    decay: {weight_decay: 0.2}
+
+WN18RR-longer:
+  task: kg
+  data: WN18RR
+  base:
+    width: 128
+    expansion: 1
+    epochs: 20
+    batch_size: 1024
+    lr: 0.01
+    embedding_lr: 0.02
+    dropout: 0
+    source_dropout: 0.6
+    embedding_dropout: 0.3
+    label_smoothing: 0.25
+    masked_answers: 16
+    search_every: 4
+    validate_every: 20
+  trials:
+    base: {}
+    fetched-stay: {hide_fetched: false}
+    decay: {weight_decay: 0.2}
+    two-blocks: {blocks: 2}
+    linked-1: {linked_negatives: 1}
 
 ZINC:
   task: graph
