@@ -60,6 +60,7 @@ FB15k-237:
     paths: {path_length: 2, path_edges: 1000, path_weight: 0.6}
     linked-1: {linked_negatives: 1}
     linked-8: {linked_negatives: 8}
+    linked-64: {linked_negatives: 64}
     32-neighbours: {neighbors: 32}
     4096-negatives: {negatives: 4096}
     two-blocks: {blocks: 2}

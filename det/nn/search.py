@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from importlib.util import find_spec
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -66,7 +67,7 @@ def _quantized(operator: Operator, x: Tensor, adjacency: Adjacency, count: int) 
 
     (nodes, width), keys = x.shape, x.cpu().numpy()
     layout = f"IVF{max(1, nodes // _CLUSTER)},PQ{width if width % 2 else width // 2}x4fs"
-    index = faiss.index_factory(width, layout, faiss.METRIC_INNER_PRODUCT)
+    index: Any = faiss.index_factory(width, layout, faiss.METRIC_INNER_PRODUCT)
     index.nprobe = _READ
     index.cp.min_points_per_centroid = index.pq.cp.min_points_per_centroid = 1  # or it warns on a small graph
     index.train(keys)
