@@ -62,6 +62,8 @@ FB15k-237:
     linked-8: {linked_negatives: 8}
     linked-64: {linked_negatives: 64}
     32-neighbours: {neighbors: 32}
+    64-neighbours: {neighbors: 64}
+    64-neighbours-linked: {neighbors: 64, linked_negatives: 4}
     4096-negatives: {negatives: 4096}
     two-blocks: {blocks: 2}
     source-hidden: {source_dropout: 0.6}
