@@ -67,6 +67,7 @@ FB15k-237:
     4096-negatives: {negatives: 4096}
     two-blocks: {blocks: 2}
     source-hidden: {source_dropout: 0.6}
+    eight-heads: {heads: 8}
     decay: {weight_decay: 0.2}
 
 WN18RR-longer:
@@ -92,6 +93,7 @@ WN18RR-longer:
     decay: {weight_decay: 0.2}
     two-blocks: {blocks: 2}
     linked-1: {linked_negatives: 1}
+    4096-negatives: {negatives: 4096}
 
 ZINC:
   task: graph
