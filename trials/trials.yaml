@@ -58,17 +58,9 @@ FB15k-237:
   trials:
     base: {}
     paths: {path_length: 2, path_edges: 1000, path_weight: 0.6}
-    linked-1: {linked_negatives: 1}
-    linked-8: {linked_negatives: 8}
-    linked-64: {linked_negatives: 64}
     32-neighbours: {neighbors: 32}
     64-neighbours: {neighbors: 64}
-    64-neighbours-linked: {neighbors: 64, linked_negatives: 4}
-    4096-negatives: {negatives: 4096}
     two-blocks: {blocks: 2}
-    source-hidden: {source_dropout: 0.6}
-    eight-heads: {heads: 8}
-    decay: {weight_decay: 0.2}
 
 WN18RR-longer:
   task: kg
@@ -90,10 +82,7 @@ WN18RR-longer:
   trials:
     base: {}
     fetched-stay: {hide_fetched: false}
-    decay: {weight_decay: 0.2}
     two-blocks: {blocks: 2}
-    linked-1: {linked_negatives: 1}
-    4096-negatives: {negatives: 4096}
 
 ZINC:
   task: graph

@@ -19,7 +19,6 @@ class KGConfig(FetchingConfig):
     label_smoothing: Share = 0.1
     negatives: Count = 1024
     masked_answers: Count = 0
-    linked_negatives: Count = 0
 
     sparse_updates: bool = False
     quantized_search: bool = False

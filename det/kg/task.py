@@ -1,6 +1,5 @@
 """Knowledge-graph completion as the trainer sees it: batches, the loss, and validation."""
 
-import math
 from collections.abc import Iterable
 
 import torch
@@ -68,8 +67,7 @@ class KGTask:
 
         fetched = model.semantic_ids[context.entities[:, 0] if config.hide_fetched else source]
         y = model.encode(relation, context, fetched, e_source, e_context)
-        linked = self._linked_logits(y, batch, context, e_context)
-        loss = self._softmax_loss(y, batch, e_ends, rivals, e_rivals, chance, linked)
+        loss = self._softmax_loss(y, batch, e_ends, rivals, e_rivals, chance)
         if model.paths is not None:
             loss = loss + self._path_loss(y[: config.path_queries].detach(), batch[: config.path_queries])
         if model.operator is None or not config.fetch_weight:
@@ -96,16 +94,8 @@ class KGTask:
         context.entities[:, 0] = source.masked_fill(unknown, self.model.unknown)
         return context
 
-    def _linked_logits(self, y: Tensor, batch: Tensor, context: Edges, e_context: Tensor) -> Tensor:
-        """The entities that the source's visible edges of other relations lead to, as further negatives."""
-        if not self.config.linked_negatives:
-            return y[:, :0]
-        wrong = context.mask & (context.relations != batch[:, 1:2]) & (context.entities != batch[:, 2:])
-        logits = (e_context @ y[..., None])[..., 0].float() + math.log(self.config.linked_negatives)
-        return (logits + _NEVER * ~wrong)[:, 1:]
-
     def _softmax_loss(
-        self, y: Tensor, batch: Tensor, e_ends: Tensor, rivals: Tensor, e_rivals: Tensor, chance: Tensor, linked: Tensor
+        self, y: Tensor, batch: Tensor, e_ends: Tensor, rivals: Tensor, e_rivals: Tensor, chance: Tensor
     ) -> Tensor:
         """Cross-entropy of the answer against the source, which is always a hard negative, and the rivals."""
         config = self.config
@@ -122,7 +112,7 @@ class KGTask:
         column, drawn = self.rivals.find(torch.cat([true, source[:, None]], 1), rivals)
         logits.scatter_add_(1, column, _NEVER * drawn)
 
-        loss = F.cross_entropy(torch.cat([right[:, None], own[:, None], linked, logits], 1), torch.zeros_like(answer))
+        loss = F.cross_entropy(torch.cat([right[:, None], own[:, None], logits], 1), torch.zeros_like(answer))
         mean_entity = (e_rivals / chance[:, None]).sum(0) / self.index.entities
         return loss + config.label_smoothing * (right - (y * mean_entity).sum(1)).mean()
 
