@@ -25,12 +25,15 @@ kg:
     schedule: full
     seeds: [0]
     settings: &fb
-      width: 256
-      epochs: 20
+      width: 192
+      expansion: 1
+      blocks: 2
+      epochs: 22
       batch_size: 1024
-      neighbors: 10
+      lr: 0.005
+      neighbors: 32
       hide: pair
-      neighbor_dropout: 0.3
+      neighbor_dropout: 0.15
       source_dropout: 0.3
       embedding_dropout: 0.4
       answer_dropout: 0.3
@@ -58,11 +61,12 @@ kg:
     seeds: [0]
     settings:
       <<: *fb
-      width: 192
-      expansion: 1
-      epochs: 24
-      lr: 0.005
-      validate_every: 24
+      width: 128
+      epochs: 16
+      lr: 0.007
+      embedding_dropout: 0.3
+      answer_dropout: 0.2
+      validate_every: 16
       path_length: 2
       path_edges: 1000
       path_weight: 0.6
