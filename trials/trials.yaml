@@ -59,29 +59,6 @@ FB15k-237:
     base: {}
     paths: {path_length: 2, path_edges: 1000, path_weight: 0.6}
     32-neighbours: {neighbors: 32}
-    64-neighbours: {neighbors: 64}
-    two-blocks: {blocks: 2}
-
-WN18RR-longer:
-  task: kg
-  data: WN18RR
-  base:
-    width: 128
-    expansion: 1
-    epochs: 20
-    batch_size: 1024
-    lr: 0.01
-    embedding_lr: 0.02
-    dropout: 0
-    source_dropout: 0.6
-    embedding_dropout: 0.3
-    label_smoothing: 0.25
-    masked_answers: 16
-    search_every: 4
-    validate_every: 20
-  trials:
-    base: {}
-    fetched-stay: {hide_fetched: false}
     two-blocks: {blocks: 2}
 
 ZINC:
