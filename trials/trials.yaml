@@ -23,8 +23,6 @@ WN18RR:
     base: {}
     another-seed: {seed: 1}
     structural: {semantic: false}
-    16-neighbours: {semantic_neighbors: 16}
-    fetch-weight-1: {fetch_weight: 1}
     fetched-stay: {hide_fetched: false}
     16-stay: {hide_fetched: false, semantic_neighbors: 16}
     fetch-weight-1-stay: {hide_fetched: false, fetch_weight: 1}
