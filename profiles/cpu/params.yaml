@@ -10,7 +10,9 @@ kg:
     seeds: [0]
     settings: &wn
       width: 192
-      epochs: 50
+      expansion: 1
+      blocks: 2
+      epochs: 72
       batch_size: 1024
       lr: 0.006
       embedding_lr: 0.02
@@ -18,8 +20,8 @@ kg:
       embedding_dropout: 0.4
       label_smoothing: 0.25
       masked_answers: 32
-      search_every: 5
-      validate_every: 5
+      search_every: 6
+      validate_every: 6
   FB15k-237:
     data: FB15k-237
     schedule: full
@@ -45,13 +47,18 @@ kg:
     schedule: full
     seeds: [0]
     settings:
-      <<: *wn
       width: 96
       expansion: 1
       epochs: 20
+      batch_size: 1024
       lr: 0.012
-      embedding_dropout: 0.25
+      embedding_lr: 0.02
       dropout: 0
+      source_dropout: 0.6
+      embedding_dropout: 0.25
+      label_smoothing: 0.25
+      masked_answers: 32
+      search_every: 5
       validate_every: 10
       path_length: 6
       path_weight: 3
