@@ -12,6 +12,7 @@ kg:
     settings: &wn
       width: 320
       heads: 8
+      blocks: 2
       epochs: 200
       batch_size: 2048
       lr: 0.004
@@ -32,6 +33,7 @@ kg:
     settings: &fb
       width: 384
       heads: 8
+      blocks: 2
       epochs: 80
       batch_size: 2048
       neighbors: 32
