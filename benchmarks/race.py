@@ -1,4 +1,4 @@
-"""Seconds of training to a validation MRR on WN18RR, for DET and for PyKEEN's RotatE, scored by one evaluator."""
+"""Seconds of training to a validation MRR on WN18RR, for DET, DET+ and PyKEEN's RotatE, by one evaluator."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -28,16 +28,31 @@ from det.kg.task import KGTask
 GOAL, PATIENCE = 0.42, 45 * 60  # the MRR, and the seconds that PyKEEN may take
 SEEDS = 0, 1, 2
 ROTATE: dict[str, Any] = {"width": 32, "batch": 1024, "negatives": 16, "lr": 0.01, "margin": 3}
+QUICK_PLUS = QUICK | {  # the paths do nearly all the work, so DET is tiny
+    "width": 16,
+    "neighbors": 2,
+    "epochs": 1,
+    "batch_size": 2048,
+    "lr": 0.04,
+    "negatives": 64,
+    "masked_answers": 0,
+    "shortlist": 16,
+    "path_length": 3,
+    "path_edges": 32,
+    "path_weight": 3,
+}
 Score = Callable[[Tensor, Tensor], Tensor]
 
 
 def race(_: Path) -> Iterator[Row]:
     graph, times = kg.load_graph("WN18RR"), []
     for seed in SEEDS:
-        task = KGTask(graph, KGConfig.of(QUICK | {"quantized_search": DEVICE.type == "cpu", "seed": seed}))
-        times.append((_ours(task), _theirs(task, **ROTATE)))
-    ours, theirs = map(median, zip(*times, strict=True))
+        shared = {"quantized_search": DEVICE.type == "cpu", "seed": seed}
+        task, task_plus = (KGTask(graph, KGConfig.of(settings | shared)) for settings in (QUICK, QUICK_PLUS))
+        times.append((_ours(task), _ours(task_plus), _theirs(task, **ROTATE)))
+    ours, plus, theirs = map(median, zip(*times, strict=True))
     yield Row("time-to-mrr-vs-pykeen", ours, theirs, theirs / ours, "s")
+    yield Row("time-to-mrr-plus-vs-pykeen", plus, theirs, theirs / plus, "s")
 
 
 class _Finished(Exception):
@@ -70,7 +85,7 @@ def _ours(task: KGTask) -> float:
         return task.model
 
     loss_of, optimizer = loss_and_optimizer(task)
-    referee = _Referee("DET", task, scorer)
+    referee = _Referee(task.config.variant, task, scorer)
     with suppress(_Finished):
         for epoch in range(task.config.epochs):
             with seeded(DEVICE, task.config.seed, epoch):
