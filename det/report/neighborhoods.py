@@ -34,6 +34,9 @@ def draw_neighborhood(axes: Axes, entity: str, described: Record, labels: Mappin
     """An edge bears the semantic score of its two ends (Equation 4), and is thicker where that is higher."""
     sides = {kind: _neighbors(described[kind]) for kind in ("structural", "semantic")}
     scores = [score for side in sides.values() for score, _, _ in side] or [0.0]
+    if figure := axes.get_figure(root=True):  # a neighbour's two lines of text take a third of an inch
+        needed = len(figure.axes) * (1 + max(map(len, sides.values())) / 3)
+        figure.set_figheight(max(figure.get_figheight(), needed))
     for (kind, side), x, colour in zip(sides.items(), (-1, 1), (theme.BLUE, theme.RED), strict=True):
         align = "right" if x < 0 else "left"
         axes.text(1.1 * x, 1.1, f"{kind.capitalize()} neighbours", ha=align, color=colour, weight="bold")
