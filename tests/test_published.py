@@ -59,6 +59,13 @@ def test_the_html_report_is_one_file_that_opens_with_the_claims(rebuilt):
     assert "Verdict" in page.split("</table>")[0]
 
 
+def test_the_committed_html_report_follows_from_the_committed_records(rebuilt):
+    def without_images(root):  # whose bytes depend on the machine's fonts
+        return re.sub(r'src="data:[^"]*"', "", (root / "results/report.html").read_text("utf-8"))
+
+    assert without_images(rebuilt) == without_images(ROOT)
+
+
 @pytest.mark.parametrize("config", [KGConfig, NodeConfig, GraphConfig])
 def test_the_docs_give_every_setting_with_its_default(config):
     column = [KGConfig, NodeConfig, GraphConfig].index(config)

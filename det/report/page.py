@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from nbconvert import HTMLExporter
+from nbconvert.preprocessors import TagRemovePreprocessor
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -23,4 +24,6 @@ def export_html(notebook: Path, page: Path) -> None:
     exporter = HTMLExporter(
         template_name="basic", exclude_input=True, exclude_input_prompt=True, exclude_output_prompt=True
     )
+    # Papermill's cell has a random id, which would change the page at every rebuild.
+    exporter.register_preprocessor(TagRemovePreprocessor(remove_cell_tags={"injected-parameters"}), enabled=True)
     page.write_text(_HEAD + exporter.from_filename(str(notebook))[0], encoding="utf-8")
