@@ -253,7 +253,7 @@ timing:
   Cora-timing: {task: node, data: Cora, settings: *cora, rounds: 20}
   CiteSeer-timing: {task: node, data: CiteSeer, settings: *citeseer, rounds: 20}
   PubMed-timing: {task: node, data: PubMed, settings: *pubmed, rounds: 10}
-  FB15k-237-timing: {task: kg, data: FB15k-237, settings: *fb, rounds: 10}
+  FB15k-237-timing: {task: kg, data: FB15k-237, settings: *fb, rounds: 3}
   WN18RR-timing: {task: kg, data: WN18RR, settings: *wn, rounds: 10}
 
 report: [all]
