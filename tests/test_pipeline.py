@@ -4,7 +4,6 @@ import html
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -126,8 +125,12 @@ def test_a_killed_stage_resumes_to_the_weights_of_an_unbroken_one(project):
     while not (run / "checkpoint.pt").exists():
         assert process.poll() is None
         time.sleep(0.01)
-    for member in [*psutil.Process(process.pid).children(recursive=True)[::-1], process]:
-        member.send_signal(signal.SIGKILL)
+    dvc = psutil.Process(process.pid)
+    family = [dvc, *dvc.children(recursive=True)]
+    for member in family:  # all stop first: DVC would answer its child's death by rewriting .dvc/tmp/rwlock in place
+        member.suspend()
+    for member in reversed(family):
+        member.kill()
     process.wait()
     done = torch.load(run / "checkpoint.pt")["history"]["curve"]
     assert len(done) < 4
