@@ -5,9 +5,9 @@ ONLY ?= full-attention race evaluate overhead matmul search scale
 export PATH := $(abspath $(ENV))/bin:$(PATH)
 BIN := $(abspath $(ENV))/bin
 # As in a stage, glibc keeps the large buffers that a step frees. PyKEEN's evaluator would then run out of memory.
-KEEP_MEMORY = $$($(BIN)/python -c 'from det.pipeline import KEEP_MEMORY; print(KEEP_MEMORY)')
+KEEP_MEMORY = $$($(BIN)/python -c 'from det.pipeline.notebooks import KEEP_MEMORY; print(KEEP_MEMORY)')
 
-.PHONY: bench demo test install
+.PHONY: bench demo install rehearse test
 
 install: $(ENV)/bin/det
 
@@ -18,15 +18,28 @@ install: $(ENV)/bin/det
 	$(BIN)/pip install --quiet --editable '.[repro,test]'
 	touch $@
 
-# DVC refuses a git-ignored dvc.yaml, so the demo is a project of its own, with a copy of the code.
+# DVC refuses a git-ignored dvc.yaml, so the demo and the rehearsal are projects of their own, with a copy of the code.
+define copy-project
+	rm -rf $(1)/det $(1)/notebooks
+	mkdir -p $(1)/.dvc $(1)/profiles/cpu
+	cp -R det notebooks dvc.yaml .dvcignore $(1)/
+	cp profiles/cpu/params.yaml $(1)/profiles/cpu/
+	cp .dvc/config $(1)/.dvc/
+	cd $(1) && $(BIN)/dvc config core.no_scm true
+endef
+
 demo: install
-	rm -rf demo/det demo/notebooks
-	mkdir -p demo/.dvc
-	cp -R det notebooks dvc.yaml .dvcignore profiles/demo/params.yaml demo/
-	cp .dvc/config demo/.dvc/
-	cd demo && $(BIN)/dvc config core.no_scm true && $(BIN)/dvc repro
+	$(call copy-project,demo)
+	cp profiles/demo/params.yaml demo/
+	cd demo && $(BIN)/dvc repro
 	@$(BIN)/python -m det.report demo/results
 	@echo "The report is demo/results/report.html. To explore the models: $(ENV)/bin/jupyter lab notebooks/explorer.ipynb"
+
+# `make rehearse STAGES=timing@ZINC-timing` rehearses some. A stage that has passed is not repeated.
+rehearse: install
+	$(call copy-project,rehearsal)
+	$(BIN)/python profiles/rehearsal.py > rehearsal/params.yaml
+	cd rehearsal && DET_DATA="$${DET_DATA:-$(CURDIR)/data}" $(BIN)/dvc repro $(STAGES)
 
 test: install
 	$(BIN)/ruff check .

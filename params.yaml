@@ -1,239 +1,84 @@
 # The gpu profile: `dvc repro`. docs/pipeline.md describes the entries.
-# These settings are untuned: they scale up the cpu profile's, and have not run on a GPU.
+# Each is the entry of that name in the base, with a longer schedule or more seeds.
 profile: gpu
 root: .
 device: cuda
+base: profiles/cpu/params.yaml
 
 kg:
-  WN18RR:
-    data: WN18RR
-    schedule: full
-    seeds: [0]
-    settings: &wn
-      width: 320
-      heads: 8
-      blocks: 2
-      epochs: 200
-      batch_size: 2048
-      lr: 0.004
-      embedding_lr: 0.02
-      neighbors: 12
-      source_dropout: 0.6
-      embedding_dropout: 0.5
-      answer_dropout: 0.3
-      label_smoothing: 0.25
-      negatives: 0
-      masked_answers: 32
-      search_every: 5
-      validate_every: 10
-  FB15k-237:
-    data: FB15k-237
-    schedule: full
-    seeds: [0]
-    settings: &fb
-      width: 384
-      heads: 8
-      blocks: 2
-      epochs: 80
-      batch_size: 2048
-      neighbors: 32
-      hide: pair
-      neighbor_dropout: 0.3
-      source_dropout: 0.4
-      embedding_dropout: 0.5
-      answer_dropout: 0.4
-      label_smoothing: 0.25
-      negatives: 0
-      validate_every: 5
+  WN18RR: {seeds: &three [0, 1, 2], settings: {epochs: 288}}
+  FB15k-237: {seeds: *three, settings: {epochs: 88}}
+  WN18RR-plus: {seeds: *three, settings: {epochs: 60}}
+  FB15k-237-plus: {seeds: *three, settings: {epochs: 48}}
+  WN18RR-short: &wn-arm {seeds: *three, settings: {epochs: 60}}
+  WN18RR-dual-no-fetch: *wn-arm
+  WN18RR-structural: *wn-arm
+  FB15k-237-short: &fb-arm {seeds: *three, settings: {epochs: 15}}
+  FB15k-237-dual-no-fetch: *fb-arm
+  FB15k-237-structural: *fb-arm
+  FB15k-237-infonce: *fb-arm
+  FB15k-237-l1: *fb-arm
+  FB15k-237-l2: *fb-arm
 
-  # DET+. Its step is not compiled, so it gets fewer epochs.
-  WN18RR-plus:
-    data: WN18RR
-    schedule: full
-    seeds: [0]
-    settings: {<<: *wn, epochs: 80, validate_every: 20, path_length: 6, path_edges: 2000, path_queries: 128, path_weight: 3}
-  FB15k-237-plus:
-    data: FB15k-237
-    schedule: full
-    seeds: [0]
-    settings: {<<: *fb, epochs: 40, validate_every: 20, path_length: 2, path_edges: 4000, path_queries: 128, path_weight: 0.6}
-
-  # The arms of Tables 6 and 7 and of Figure 6.
-  WN18RR-short: &wn-arm
-    data: WN18RR
-    schedule: short
-    seeds: [0]
-    settings: &wn-short {<<: *wn, epochs: 30, validate_every: 3}
-  WN18RR-dual-no-fetch: {<<: *wn-arm, settings: {<<: *wn-short, fetch_weight: 0}}
-  WN18RR-structural: {<<: *wn-arm, settings: {<<: *wn-short, semantic: false}}
-  FB15k-237-short: &fb-arm
-    data: FB15k-237
-    schedule: short
-    seeds: [0]
-    settings: &fb-short {<<: *fb, epochs: 10, validate_every: 1}
-  FB15k-237-dual-no-fetch: {<<: *fb-arm, settings: {<<: *fb-short, fetch_weight: 0}}
-  FB15k-237-structural: {<<: *fb-arm, settings: {<<: *fb-short, semantic: false}}
-  FB15k-237-infonce: {<<: *fb-arm, settings: {<<: *fb-short, operator: infonce}}
-  FB15k-237-l1: {<<: *fb-arm, settings: {<<: *fb-short, operator: l1}}
-  FB15k-237-l2: {<<: *fb-arm, settings: {<<: *fb-short, operator: l2}}
-
-# On each dataset, DET and each baseline choose among equally many candidates.
 node:
-  Cora: &cora-det
-    data: Cora
-    schedule: full
-    seeds: &ten [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
-    tuning_splits: 3
-    settings: &cora {hops: 6, feature_decay: 0.002}
-    candidates: [{}, {input_scale: 8}, {lr: 0.005, feature_dropout: 0.6}, {hops: 10, input_scale: 8}]
-  Cora-gcn: &cora-gcn
-    <<: *cora-det
-    settings: &cora-baseline {model: gcn, blocks: 2, epochs: 100, dropout: 0.5, weight_decay: 0.1, input_scale: 0}
-    candidates: [{}, {feature_decay: 0.0005}, {input_scale: 1}, {input_scale: 1, residual: true, blocks: 3}]
-  Cora-graphsage: {<<: *cora-gcn, settings: {<<: *cora-baseline, model: graphsage}}
-  Cora-gat: {<<: *cora-gcn, settings: {<<: *cora-baseline, model: gat}}
-
-  CiteSeer: &citeseer-det
-    data: CiteSeer
-    schedule: full
-    seeds: *ten
-    tuning_splits: 3
-    settings: &citeseer {hops: 3, feature_decay: 0.01, node_dropout: 0.6, feature_dropout: 0.6, input_scale: 8}
-    candidates:
-      - {}
-      - {node_dropout: 0.3}
-      - {feature_decay: 0.005, lr: 0.007}
-      - {feature_decay: 0.005, input_scale: 16, label_smoothing: 0.5}
-  CiteSeer-gcn: &citeseer-gcn
-    <<: *citeseer-det
-    settings: &citeseer-baseline {<<: *cora-baseline, feature_decay: 0.01}
-    candidates:
-      - {blocks: 1}
-      - {blocks: 1, feature_decay: 0.003, weight_decay: 3, label_smoothing: 0, lr: 0.02}
-      - {input_scale: 1}
-      - {input_scale: 1, residual: true}
-  CiteSeer-graphsage: {<<: *citeseer-gcn, settings: {<<: *citeseer-baseline, model: graphsage}}
-  CiteSeer-gat: {<<: *citeseer-gcn, settings: {<<: *citeseer-baseline, model: gat}}
-
-  PubMed: &pubmed-det
-    data: PubMed
-    schedule: full
-    seeds: *ten
-    tuning_splits: 1
-    settings: &pubmed
-      epochs: 100
-      validate_every: 5
-      search_every: 25
-      semantic_neighbors: 4
-      semantic_dropout: 0.5
-      hops: 2
-      input_scale: 2
-      feature_dropout: 0.2
-      node_dropout: 0
-      feature_decay: 0.001
-    candidates: [{}, {input_scale: 4}]
-  PubMed-gcn: &pubmed-gcn
-    <<: *pubmed-det
-    settings: &pubmed-baseline
-      <<: *cora-baseline
-      epochs: 200
-      validate_every: 5
-      residual: true
-      feature_dropout: 0.2
-      node_dropout: 0
-      feature_decay: 0.001
-    candidates: [{}, {input_scale: 2}]
-  PubMed-graphsage: {<<: *pubmed-gcn, settings: {<<: *pubmed-baseline, model: graphsage}}
-  PubMed-gat: {<<: *pubmed-gcn, settings: {<<: *pubmed-baseline, model: gat}}
-
-  Computers: &computers-det
-    data: Computers
-    schedule: full
-    seeds: *ten
-    tuning_splits: 1
-    settings: &amazon
-      <<: *pubmed
-      epochs: 300
-      optimizer: muon
-      lr: 0.02
-      weight_decay: 0.05
-      neighbors: 8
-      dropout: 0.2
-      feature_decay: 0
-    candidates: [{input_scale: 0, semantic_dropout: 0}, {input_scale: 2, feature_decay: 0.0001}]
-  Computers-gcn: &computers-gcn
-    <<: *computers-det
-    settings: &computers-baseline {<<: *pubmed-baseline, epochs: 400, feature_decay: 0, dropout: 0.3}
-    candidates: [{blocks: 2}, {blocks: 4}]
-  Computers-graphsage: {<<: *computers-gcn, settings: {<<: *computers-baseline, model: graphsage}}
-  Computers-gat: {<<: *computers-gcn, settings: {<<: *computers-baseline, model: gat}}
-
-  Photo: {<<: *computers-det, data: Photo}
-  Photo-gcn: &photo-gcn {<<: *computers-gcn, data: Photo}
-  Photo-graphsage: {<<: *photo-gcn, settings: {<<: *computers-baseline, model: graphsage}}
-  Photo-gat: {<<: *photo-gcn, settings: {<<: *computers-baseline, model: gat}}
-
-  # The arms of Table 6.
-  Cora-short: &cora-arm
-    data: Cora
-    schedule: short
-    seeds: *ten
-    settings: &cora-short {<<: *cora, epochs: 40}
-  Cora-dual-no-fetch: {<<: *cora-arm, settings: {<<: *cora-short, fetch_weight: 0}}
-  Cora-structural: {<<: *cora-arm, settings: {<<: *cora-short, semantic: false}}
-  Cora-semantic: {<<: *cora-arm, settings: {<<: *cora-short, structural: false}}
-  Cora-semantic-no-fetch: {<<: *cora-arm, settings: {<<: *cora-short, structural: false, fetch_weight: 0}}
-  CiteSeer-short: &citeseer-arm
-    data: CiteSeer
-    schedule: short
-    seeds: *ten
-    settings: &citeseer-short {<<: *citeseer, epochs: 40}
-  CiteSeer-dual-no-fetch: {<<: *citeseer-arm, settings: {<<: *citeseer-short, fetch_weight: 0}}
-  CiteSeer-structural: {<<: *citeseer-arm, settings: {<<: *citeseer-short, semantic: false}}
-  CiteSeer-semantic: {<<: *citeseer-arm, settings: {<<: *citeseer-short, structural: false}}
-  CiteSeer-semantic-no-fetch: {<<: *citeseer-arm, settings: {<<: *citeseer-short, structural: false, fetch_weight: 0}}
-  PubMed-short: &pubmed-arm
-    data: PubMed
-    schedule: short
-    seeds: *ten
-    settings: &pubmed-short {<<: *pubmed, epochs: 75}
-  PubMed-dual-no-fetch: {<<: *pubmed-arm, settings: {<<: *pubmed-short, fetch_weight: 0}}
-  PubMed-structural: {<<: *pubmed-arm, settings: {<<: *pubmed-short, semantic: false}}
-  PubMed-semantic: {<<: *pubmed-arm, settings: {<<: *pubmed-short, structural: false}}
-  PubMed-semantic-no-fetch: {<<: *pubmed-arm, settings: {<<: *pubmed-short, structural: false, fetch_weight: 0}}
+  Cora: &ten {seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]}
+  Cora-gcn: *ten
+  Cora-graphsage: *ten
+  Cora-gat: *ten
+  CiteSeer: *ten
+  CiteSeer-gcn: *ten
+  CiteSeer-graphsage: *ten
+  CiteSeer-gat: *ten
+  PubMed: *ten
+  PubMed-gcn: *ten
+  PubMed-graphsage: *ten
+  PubMed-gat: *ten
+  Computers: *ten
+  Computers-gcn: *ten
+  Computers-graphsage: *ten
+  Computers-gat: *ten
+  Photo: *ten
+  Photo-gcn: *ten
+  Photo-graphsage: *ten
+  Photo-gat: *ten
+  Cora-short: *ten
+  Cora-dual-no-fetch: *ten
+  Cora-structural: *ten
+  Cora-semantic: *ten
+  Cora-semantic-no-fetch: *ten
+  CiteSeer-short: *ten
+  CiteSeer-dual-no-fetch: *ten
+  CiteSeer-structural: *ten
+  CiteSeer-semantic: *ten
+  CiteSeer-semantic-no-fetch: *ten
+  PubMed-short: *ten
+  PubMed-dual-no-fetch: *ten
+  PubMed-structural: *ten
+  PubMed-semantic: *ten
+  PubMed-semantic-no-fetch: *ten
 
 graph:
-  ZINC: &zinc-det
-    data: ZINC
-    schedule: full
-    seeds: [0]
-    settings: &zinc {width: 64, blocks: 4, epochs: 200, weight_decay: 0.2, validate_every: 3}
-  ZINC-plus: {<<: *zinc-det, settings: {<<: *zinc, blocks: 2, walks: 16, bond_layers: 6}}
-  ZINC-graphormer: {<<: *zinc-det, settings: {<<: *zinc, semantic: false}}
-
-  # The arms of Table 6.
-  ZINC-short: &zinc-arm
-    data: ZINC
-    schedule: short
-    seeds: [0]
-    settings: &zinc-short {<<: *zinc, epochs: 24}
-  ZINC-structural: {<<: *zinc-arm, settings: {<<: *zinc-short, semantic: false}}
-  ZINC-semantic-no-fetch: {<<: *zinc-arm, settings: {<<: *zinc-short, structural: false}}
+  ZINC: &zinc {seeds: *three, settings: {epochs: 200}}
+  ZINC-plus: *zinc
+  ZINC-graphormer: *zinc
+  ZINC-short: &zinc-arm {seeds: *three}
+  ZINC-structural: *zinc-arm
+  ZINC-semantic-no-fetch: *zinc-arm
 
 # Your datasets, such as `Elements: {task: kg, data: examples/elements.csv}`.
 own: {}
 
 hops:
-  WN18RR-hops: {data: WN18RR}
-  FB15k-237-hops: {data: FB15k-237}
+  WN18RR-hops: {}
+  FB15k-237-hops: {}
 
 timing:
-  ZINC-timing: {task: graph, data: ZINC, settings: *zinc, rounds: 3}
-  Cora-timing: {task: node, data: Cora, settings: *cora, rounds: 20}
-  CiteSeer-timing: {task: node, data: CiteSeer, settings: *citeseer, rounds: 20}
-  PubMed-timing: {task: node, data: PubMed, settings: *pubmed, rounds: 10}
-  FB15k-237-timing: {task: kg, data: FB15k-237, settings: *fb, rounds: 3}
-  WN18RR-timing: {task: kg, data: WN18RR, settings: *wn, rounds: 3}
+  ZINC-timing: {task: graph}
+  Cora-timing: {task: node}
+  CiteSeer-timing: {task: node}
+  PubMed-timing: {task: node}
+  FB15k-237-timing: {task: kg}
+  WN18RR-timing: {task: kg}
 
 report: []
 refresh: [all]

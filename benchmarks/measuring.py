@@ -8,9 +8,9 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import torch
-import yaml
 
 from det.core.device import resolve, timed
+from det.pipeline.profile import Profile
 
 DEVICE = resolve("auto")
 QUICK: dict[str, Any] = {  # a small model and a short schedule for WN18RR, chosen on validation data
@@ -45,7 +45,7 @@ class Row(NamedTuple):
 def settings_of(section: str, name: str) -> dict[str, Any]:
     """The settings of a headline run, in this device's profile."""
     path = Path("params.yaml" if DEVICE.type == "cuda" else "profiles/cpu/params.yaml")
-    settings: dict[str, Any] = yaml.safe_load(path.read_bytes())[section][name]["settings"]
+    settings: dict[str, Any] = Profile.read(path).entry(section, name)["settings"]
     return settings
 
 

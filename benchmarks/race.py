@@ -18,11 +18,12 @@ from torch import Tensor
 
 from benchmarks.measuring import DEVICE, QUICK, Row, log
 from det import kg
+from det.arms import label_of
 from det.core.device import seeded
 from det.core.trainer import epoch_steps, loss_and_optimizer
-from det.kg.config import KGConfig
 from det.kg.index import both_directions
 from det.kg.ranking import filtered_ranks, rank_metrics
+from det.kg.run import new_task
 from det.kg.task import KGTask
 
 GOAL, PATIENCE = 0.42, 45 * 60  # the MRR, and the seconds that PyKEEN may take
@@ -48,7 +49,7 @@ def race(_: Path) -> Iterator[Row]:
     graph, times = kg.load_graph("WN18RR"), []
     for seed in SEEDS:
         shared = {"quantized_search": DEVICE.type == "cpu", "seed": seed}
-        task, task_plus = (KGTask(graph, KGConfig.of(settings | shared)) for settings in (QUICK, QUICK_PLUS))
+        task, task_plus = (new_task(graph, settings | shared) for settings in (QUICK, QUICK_PLUS))
         times.append((_ours(task), _ours(task_plus), _theirs(task, **ROTATE)))
     ours, plus, theirs = map(median, zip(*times, strict=True))
     yield Row("time-to-mrr-vs-pykeen", ours, theirs, theirs / ours, "s")
@@ -85,7 +86,7 @@ def _ours(task: KGTask) -> float:
         return task.model
 
     loss_of, optimizer = loss_and_optimizer(task)
-    referee = _Referee(task.config.variant, task, scorer)
+    referee = _Referee(label_of("kg", task.config.model_dump()), task, scorer)
     with suppress(_Finished):
         for epoch in range(task.config.epochs):
             with seeded(DEVICE, task.config.seed, epoch):

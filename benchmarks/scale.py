@@ -31,7 +31,7 @@ def scale(scratch: Path) -> Iterator[Row]:
     searches = large["seconds"]["search"], small["seconds"]["search"]
     yield Row("million-search-time", *searches, searches[0] / searches[1], "s")
 
-    task = kg.load_run(scratch / f"run-{SIZES[1]}")._task
+    task = kg.load_run(scratch / f"run-{SIZES[1]}").task
     ours, popular = large["curve"][-1]["mrr"], _popularity_mrr(task)
     yield Row("million-mrr-vs-popularity", ours, popular, ours / popular, "MRR")
     yield recall("search-recall-million", task)

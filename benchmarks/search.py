@@ -21,8 +21,8 @@ def fast_paths(scratch: Path) -> Iterator[Row]:
     fast = kg.train("WN18RR", scratch / "fast", **QUICK | large)
     ours, baseline = (run.evaluate("valid")["mrr"] for run in (fast, plain))
     yield Row("large-paths-accuracy", ours, baseline, ours / baseline, "MRR")
-    yield recall("search-recall", fast._task)
-    yield recall("search-recall-unquantized", plain._task)
+    yield recall("search-recall", fast.task)
+    yield recall("search-recall-unquantized", plain.task)
 
 
 @torch.no_grad()

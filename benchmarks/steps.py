@@ -16,8 +16,8 @@ from det import kg
 from det.core.device import step_dtype
 from det.core.trainer import Task, loss_and_optimizer
 from det.graph.config import GraphConfig
-from det.graph.datasets import load_molecules
 from det.graph.task import GraphTask
+from det.io.graph.datasets import load_molecules
 from det.kg.config import KGConfig
 from det.kg.task import KGTask
 from det.report.cost import run_seconds

@@ -103,7 +103,7 @@ def _json(result: dict[str, Any]) -> str:
 
 
 def _csv(table: Any) -> str:
-    from det.core.answers import spreadsheet_csv
+    from det.io.spreadsheets import spreadsheet_csv
 
     return spreadsheet_csv(table, "%.7g")
 

@@ -7,14 +7,12 @@ from torch_geometric.data import Data
 
 from det.cli import main
 from det.core.runs import train_run
-from det.graph.config import GraphConfig
 from det.graph.molecules import Molecule, Molecules
-from det.graph.task import GraphTask
+from det.graph.run import new_task as new_graph_task
+from det.io.node.datasets import load_graph
 from det.kg import KnowledgeGraph
-from det.kg.config import KGConfig
-from det.kg.task import KGTask
+from det.kg.run import new_task as new_kg_task
 from det.node.config import NodeConfig
-from det.node.datasets import load_graph
 from det.node.task import NodeTask
 
 TINY = {"width": 16, "heads": 2, "epochs": 4, "validate_every": 1, "device": "cpu", "precision": "float32"}
@@ -64,12 +62,12 @@ def tiny_task(name, **settings):
     """A task of each kind on made-up data, with that data."""
     if name == "kg":
         graph = random_kg()
-        return KGTask(graph, KGConfig.of(TINY | {"batch_size": 128, "negatives": 8} | settings)), graph
+        return new_kg_task(graph, TINY | {"batch_size": 128, "negatives": 8} | settings), graph
     if name == "node":
         graph = load_graph(random_data())
         return NodeTask(graph, NodeConfig.of(TINY | {"search_every": 3, "neighbors": 2} | settings)), graph
     molecules = random_molecules()
-    return GraphTask(molecules, GraphConfig.of(TINY | {"batch_size": 8} | settings)), molecules
+    return new_graph_task(molecules, TINY | {"batch_size": 8} | settings), molecules
 
 
 def train_tiny(name, folder, overwrite=False, **settings):
@@ -77,7 +75,7 @@ def train_tiny(name, folder, overwrite=False, **settings):
 
 
 def assert_same_weights(run, other):
-    torch.testing.assert_close(run._task.model.state_dict(), other._task.model.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(run.task.model.state_dict(), other.task.model.state_dict(), rtol=0, atol=0)
 
 
 def assert_fails_in_one_line(command, message, capsys):

@@ -39,10 +39,8 @@ def det(capsys, *words):
 def test_answers_follow_the_scores_and_known_ones_are_left_out(given, known, runs):
     run = kg.load_run(runs / "kg")
     found = kg.predict(run, relation="r1", top=99, known=known, **{given: "007"})
-    names = run._task.graph.entities
-    scores = run._task.model(torch.tensor([names.index("007")]), torch.tensor([1 if given == "head" else 4]))[
-        0
-    ].tolist()
+    names = run.task.graph.entities
+    scores = run.task.model(torch.tensor([names.index("007")]), torch.tensor([1 if given == "head" else 4]))[0].tolist()
     true = {name for name in names if (("007", "r1", name) if given == "head" else (name, "r1", "007")) in TRIPLES}
     expected = sorted((pair for pair in zip(scores, names, strict=True) if known or pair[1] not in true), reverse=True)
     assert true
@@ -64,8 +62,8 @@ def test_a_file_of_queries_gives_each_ones_answers_in_order(runs, tmp_path, caps
 
 def test_neighbors_are_the_linked_entities_and_remote_ones(runs):
     run = kg.load_run(runs / "kg")
-    names, found = run._task.graph.entities, kg.neighbors(run, "7", top=99)
-    pairs = [{names[h], names[t]} for h, _, t in run._task.graph.train.tolist()]
+    names, found = run.task.graph.entities, kg.neighbors(run, "7", top=99)
+    pairs = [{names[h], names[t]} for h, _, t in run.task.graph.train.tolist()]
     by_kind = found.groupby("kind")["node"].agg(set)
     assert by_kind["structural"] == {name for name in names if name != "7" and {"7", name} in pairs}
     assert len(by_kind["semantic"] - by_kind["structural"] - {"7"}) == 4
@@ -74,7 +72,7 @@ def test_neighbors_are_the_linked_entities_and_remote_ones(runs):
 def test_exported_names_stay_text(runs, capsys):
     rows = {row[0]: row[1:] for row in det(capsys, "embeddings", runs / "kg")}
     assert {"'=1+1", *list(ODD.values())[1:]} < rows.keys()
-    task = kg.load_run(runs / "kg")._task
+    task = kg.load_run(runs / "kg").task
     expected = task.model.entities.weight[task.graph.entities.index("NA")].tolist()
     assert [float(cell) for cell in rows["NA"]] == pytest.approx(expected)
 

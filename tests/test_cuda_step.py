@@ -1,15 +1,18 @@
 """The step that a GPU runs, as far as a machine without one can check it."""
 
 from contextlib import nullcontext
-from functools import partial
 
 import pytest
 import torch
-from conftest import tiny_task, train_tiny
+from conftest import TINY, tiny_task, train_tiny
+from torch_geometric.data import Data
 
 from det import DetError
-from det.core.device import accelerated
-from det.core.optim import Optimizer
+from det.core.device import accelerated, compile_ahead, compiler
+from det.core.trainer import loss_and_optimizer
+from det.io.node.datasets import load_graph
+from det.node.config import NodeConfig
+from det.node.task import NodeTask
 
 CPU = torch.device("cpu")
 SETTINGS = {"kg": {"masked_answers": 4}, "node": {}, "graph": {"walks": 3, "bond_layers": 1}}
@@ -44,21 +47,39 @@ def test_a_step_reads_nothing_back_and_stays_on_its_device(name, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["kg", "graph"])
-def test_the_loss_compiles_to_one_graph_and_trains_float32_weights(name, monkeypatch):
-    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="aot_eager"))
-    task, _ = tiny_task(name, **SETTINGS[name])
-    if task.search_every:
-        task.search()
-    batches = list(task.batches())
-    step, optimizer = (
-        accelerated(task.loss, CPU, torch.bfloat16, True),
-        Optimizer(task.model, task.config, 9, torch.bfloat16),
-    )
-    optimizer.step(step(batches[0]), 0)
+def test_two_models_compile_ahead_for_every_batch_of_an_epoch(name):
+    tasks = [tiny_task(name, compile="trace", batch_size=3, semantic=on)[0] for on in (True, False)]
+    losses = [loss_and_optimizer(task)[0] for task in tasks]
+    assert name == "kg" or 2 * len(list(tasks[0].shapes())) > torch._dynamo.config.recompile_limit
     with torch.compiler.set_stance("fail_on_recompile"):
-        loss = step(batches[1 if name == "kg" else 0])
-    assert loss.dtype == torch.float32
-    assert all(p.grad.dtype == torch.float32 and p.grad.isfinite().all() for p in task.model.parameters())
+        for task, loss in zip(tasks, losses, strict=True):
+            assert all(loss(batch).isfinite() for batch in task.batches())
+
+
+def test_compiling_keeps_the_gradient_of_the_molecule_head_in_float32():
+    task = tiny_task("graph", **SETTINGS["graph"])[0]
+    compile_ahead(accelerated(task.loss, CPU, torch.bfloat16, "aot_eager"), [next(task.batches())])
+    gradient = task.model.head.weight.grad
+    assert (gradient != gradient.bfloat16()).float().mean() > 0.9
+
+
+@pytest.mark.parametrize("model", ["gcn", "graphsage"])
+def test_a_baseline_counts_a_hubs_neighbors_in_bfloat16_too(model):
+    spokes = torch.arange(1, 3000)
+    star = Data(x=torch.ones(3000, 4), edge_index=torch.stack([0 * spokes, spokes]), y=torch.arange(3000) % 2)
+    task = NodeTask(load_graph(star), NodeConfig.of(TINY | {"model": model, "blocks": 2, "input_scale": 1}))
+    exact = task.predict()[0]
+    with torch.autocast("cpu", torch.bfloat16):
+        torch.testing.assert_close(task.predict()[0].float(), exact, atol=0.03 * exact.abs().max().item(), rtol=0)
+
+
+def test_auto_compiles_only_on_a_gpu_that_has_the_tools(monkeypatch):
+    gpu = torch.device("cuda")
+    monkeypatch.setattr("det.core.device.find_spec", lambda _: True)
+    monkeypatch.setattr("shutil.which", lambda _: "gcc")
+    assert [compiler("auto", gpu), compiler("auto", CPU), compiler(False, gpu)] == ["inductor", None, None]
+    monkeypatch.setattr("shutil.which", lambda _: None)
+    assert compiler("auto", gpu) is None
 
 
 @pytest.mark.parametrize("name", SETTINGS)
@@ -67,7 +88,7 @@ def test_the_bfloat16_loss_is_close_to_the_float32_one(name):
     batch = next(iter(task.batches()))
     for dtype in (torch.float32, torch.bfloat16):
         torch.manual_seed(0)
-        losses.append(accelerated(task.loss, CPU, dtype, False)(batch).item())
+        losses.append(accelerated(task.loss, CPU, dtype)(batch).item())
     assert losses[0] != losses[1] == pytest.approx(losses[0], rel=0.02)
 
 

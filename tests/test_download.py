@@ -9,9 +9,9 @@ import pytest
 from torch_geometric.datasets import ZINC, Amazon, Planetoid
 
 from det import DetError
-from det.graph.datasets import load_molecules
-from det.kg import datasets
-from det.node.datasets import load_graph
+from det.io.graph.datasets import load_molecules
+from det.io.kg import datasets
+from det.io.node.datasets import load_graph
 
 IDS, SYNSETS = b"01\t_hypernym\t02\n", b"dog.n.01\t_hypernym\tcanine.n.02\n"
 
@@ -29,7 +29,7 @@ def site(tmp_path, monkeypatch):
     url = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(datasets, "SOURCE", url)
-    monkeypatch.setattr("det.graph.datasets.OGB", url)
+    monkeypatch.setattr("det.io.graph.datasets.OGB", url)
     for loader in (Planetoid, Amazon, ZINC):
         monkeypatch.setattr(loader, "url", url + "/absent/x")
     benchmark = datasets.Benchmark("WN18RR/original", (hashlib.sha256(IDS).hexdigest(),) * 3)

@@ -11,7 +11,7 @@ from rdkit import Chem
 from det import DetError, explore, kg
 from det.core.records import write_record
 from det.explore.molecules import _skeleton
-from det.graph.smiles import encode_smiles
+from det.io.graph.smiles import encode_smiles
 from det.kg.record import extract
 
 LABELS = {"e1": "Nintendo", "e2": "<b>$\\nosuch$", "e3": "twin", "e4": "Twin"}

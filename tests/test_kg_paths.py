@@ -8,17 +8,17 @@ import torch
 from conftest import TINY, random_kg, tiny_task
 
 from det import kg
-from det.kg.config import KGConfig
 from det.kg.index import TripleIndex
-from det.kg.paths import PathModel
 from det.nn.functional import normalize
+from det.plus.kg.config import PlusConfig
+from det.plus.kg.paths import PathModel
 
 EVERY_EDGE = {"path_length": 3, "path_edges": 10**6}
 
 
 def path_model(triples, **settings):
     torch.manual_seed(0)
-    model = PathModel(TripleIndex(triples, 30, 3), KGConfig.of(EVERY_EDGE | settings))
+    model = PathModel(TripleIndex(triples, 30, 3), PlusConfig.of(EVERY_EDGE | settings))
     model.level_scores.weight.data.normal_()
     return model
 
@@ -31,12 +31,12 @@ def test_the_scores_against_loops_over_the_edges():
         edges[tail].append((relation + 3, head))
     reached, total = {source: (model.start.weight[asked], 1.0)}, defaultdict(float)
     for step in model.steps:
-        arrivals = defaultdict(list)
+        arnegatives = defaultdict(list)
         for entity, (state, chance) in reached.items():
             for relation, end in edges[entity]:
-                arrivals[end].append((state * step.relations.weight[relation], chance / len(edges[entity])))
+                arnegatives[end].append((state * step.relations.weight[relation], chance / len(edges[entity])))
         reached = {}
-        for entity, arrived in arrivals.items():
+        for entity, arrived in arnegatives.items():
             (state, chance), paths = map(sum, zip(*arrived, strict=True)), len(arrived)
             sizes = torch.tensor([math.log(chance) / 4 + 1, math.log(len(edges[entity])) / 2, math.log(paths)])
             reached[entity] = normalize(step.mix(state / paths**0.5) + step.sizes(sizes)).relu(), chance
@@ -82,8 +82,8 @@ def test_a_rule_is_learnt_for_entities_that_never_used_it(tmp_path):
     rule = [(f"{family}-0", "grandparent", f"{family}-2") for family in range(60)]
     graph = kg.KnowledgeGraph.from_triples(parents + rule[20:], rule[:10], rule[10:20])
     kg.train(graph, tmp_path, progress=False, **TINY | {"path_length": 2, "epochs": 20, "batch_size": 32})
-    run = kg.load_run(tmp_path)
+    run = kg.load_run(tmp_path, "cpu")
     assert run.info["model"] == "det+"
     assert run.evaluate("test")["mrr"] > 0.95
-    run._task.model.paths = None
+    run.task.model.paths = None
     assert run.evaluate("test")["mrr"] < 0.8

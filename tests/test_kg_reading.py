@@ -4,7 +4,7 @@ import pytest
 from conftest import TINY, random_triples
 
 from det import DetError, kg
-from det.kg.reading import read_triples
+from det.io.kg.reading import read_triples
 
 TRIPLES = [("nan", "is", "NA"), ("007", "is not", "7"), ("null", "near", "Zürich 東京")]
 CLEAN = "".join("\t".join(triple) + "\n" for triple in TRIPLES)
@@ -52,7 +52,7 @@ def test_names_stay_distinct_strings_through_save_and_load(tmp_path):
     for split in ("train.txt", "valid.tsv", "test.csv"):
         (tmp_path / split).write_text(CLEAN, encoding="utf-8")
     kg.train(tmp_path, tmp_path / "run", progress=False, **TINY)
-    assert kg.load_run(tmp_path / "run")._task.graph.entities == ["007", "7", "NA", "Zürich 東京", "nan", "null"]
+    assert kg.load_run(tmp_path / "run").task.graph.entities == ["007", "7", "NA", "Zürich 東京", "nan", "null"]
 
 
 @pytest.mark.filterwarnings("ignore:.*duplicate")

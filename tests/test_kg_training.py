@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from conftest import TINY, assert_same_weights, random_kg, tiny_task
 
 from det import kg
-from det.core.records import random_neighbors
+from det.core.scoring import random_neighbors
 from det.kg.record import extract, scored
 
 PLAIN = dict.fromkeys(["dropout", "neighbor_dropout", "source_dropout", "embedding_dropout", "answer_dropout"], 0)
@@ -78,9 +78,9 @@ def test_label_smoothing_is_torchs():
     torch.testing.assert_close(task.loss(task.queries), expected)
 
 
-def test_sampled_rivals_estimate_a_sum_over_all_entities_without_bias():
+def test_sampled_negatives_estimate_a_sum_over_all_entities_without_bias():
     task, values = tiny_task("kg")[0], torch.rand(30)
-    estimates = [(values[drawn] / chance).sum() for drawn, chance in (task.rivals.draw() for _ in range(3000))]
+    estimates = [(values[drawn] / chance).sum() for drawn, chance in (task.sampler.draw() for _ in range(3000))]
     assert torch.stack(estimates).mean().item() == pytest.approx(values.sum().item(), rel=0.03)
 
 

@@ -9,7 +9,7 @@ from conftest import assert_same_weights, tiny_task, train_tiny
 from benchmarks import generated
 from det import kg
 from det.core.optim import Optimizer, RowAdamW
-from det.kg.rivals import Rivals
+from det.kg.negatives import NegativeSampler
 from det.nn import SemanticOperator, semantic_search
 
 close = torch.testing.assert_close
@@ -31,7 +31,7 @@ def test_row_updates_are_adamw_on_the_rows_with_a_gradient_and_leave_the_others(
 
 def test_sparse_training_equals_dense_training_when_every_entity_is_in_every_step(tmp_path):
     sparse, dense = (train_tiny("kg", tmp_path / str(s), negatives=0, sparse_updates=s) for s in (True, False))
-    close(sparse._task.model.state_dict(), dense._task.model.state_dict(), atol=1e-3, rtol=0)
+    close(sparse.task.model.state_dict(), dense.task.model.state_dict(), atol=1e-3, rtol=0)
 
 
 def test_a_sparse_gradient_is_clipped_as_torch_clips_a_dense_one():
@@ -46,13 +46,13 @@ def test_a_sparse_gradient_is_clipped_as_torch_clips_a_dense_one():
 
 @pytest.mark.parametrize("count", [0, 1, 4, 10, 99])
 def test_each_rival_is_drawn_with_its_stated_chance_and_found_in_its_place(count):
-    rivals, seen, stated = Rivals(torch.arange(1.0, 11), count), torch.zeros(10), torch.zeros(10)
+    negatives, seen, stated = NegativeSampler(torch.arange(1.0, 11), count), torch.zeros(10), torch.zeros(10)
     for _ in range(2000):
-        drawn, chance = rivals.draw()
+        drawn, chance = negatives.draw()
         seen[drawn] += 1 / 2000
         stated[drawn] = chance
     close(seen, stated, atol=0.04, rtol=0)
-    place, present = rivals.find(torch.arange(10), drawn)
+    place, present = negatives.find(torch.arange(10), drawn)
     assert drawn[place[present]].tolist() == sorted(drawn.tolist())
 
 
@@ -88,6 +88,7 @@ def test_the_generated_graph_is_skewed_and_the_large_paths_learn_it_repeatably(t
         "width": 32,
         "epochs": 2,
         "negatives": 128,
+        "device": "cpu",
         "progress": False,
     }
     run, again = (kg.train(graph, tmp_path / name, **large) for name in "ab")

@@ -6,8 +6,8 @@ from conftest import TINY, assert_same_weights, random_data, tiny_task
 from torch_geometric.data import Data
 
 from det import DetError, node
+from det.io.node.datasets import load_graph
 from det.node.config import NodeConfig
-from det.node.datasets import load_graph
 from det.node.model import Hops
 from det.node.record import extract, scored
 from det.node.task import NodeTask
@@ -54,7 +54,7 @@ def test_lone_nodes_and_too_few_remote_ones_give_finite_scores(edges, x, tmp_pat
     data = Data(x=x, edge_index=torch.tensor(edges), y=torch.tensor([0, 1, 0, 1, 1]), num_nodes=5)
     scores = node.train(
         data, tmp_path, progress=False, **TINY | {"semantic_neighbors": 8, "neighbors": 2}
-    )._task.predict()
+    ).task.predict()
     assert scores.shape == (5, 2)
     assert scores.isfinite().all()
 
@@ -107,7 +107,7 @@ def test_tuning_picks_by_validation_accuracy_and_records_true_neighbors(tmp_path
     assert trials[0]["valid_accuracy"] < trials[1]["valid_accuracy"]
     assert [(run.info["settings"]["lr"], run.info["settings"]["seed"]) for run in runs] == [(0.02, s) for s in range(3)]
     assert scored(runs[0])["metrics"]["test"] == runs[0].evaluate("test")
-    edges = runs[0]._task.edge_index.T.tolist()
+    edges = runs[0].task.edge_index.T.tolist()
     for centre, entry in extract(runs[0])["nodes"].items():
         assert all(other == int(centre) or [int(centre), other] in edges for other in entry["structural"]["nodes"])
         assert not any([int(centre), other] in edges for other in entry["semantic"]["nodes"])

@@ -71,5 +71,5 @@ def test_the_command_prints_one_result(tmp_path):
 if __name__ == "__main__":
     root, rank = Path(sys.argv[1]), os.environ["RANK"]
     for case, (name, settings) in CASES.items():
-        model = train_tiny(name, root / rank / case, **settings)._task.model  # each is given a folder of its own
+        model = train_tiny(name, root / rank / case, **settings).task.model  # each is given a folder of its own
         save_file({key: value.clone() for key, value in model.state_dict().items()}, root / f"{case}-{rank}.weights")

@@ -10,8 +10,8 @@ from scipy import stats
 from det import DetError
 from det.report import analyses, claims, tables
 from det.report.intervals import Estimate, bootstrap
+from det.report.saving import Table
 from det.report.summary import summarize
-from det.report.table import Table
 
 
 def record(task, dataset, model, runs, profile="cpu", schedule="full", **settings):

@@ -51,7 +51,7 @@ def test_training_killed_at_ten_random_moments_resumes_to_the_same_weights(tmp_p
         process.kill()
         process.join()
         finished = (folder / "run.json").exists() and not (folder / "started.json").exists()
-        assert_same_weights(kg.load_run(folder) if finished else train(folder), whole)
+        assert_same_weights(kg.load_run(folder, "cpu") if finished else train(folder), whole)
         if (cut_short := cut_short + (not finished)) == 10:
             break
     assert cut_short == 10

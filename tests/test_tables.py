@@ -13,11 +13,11 @@ import pytest
 import torch
 
 from det import DetError, kg
-from det.core import tables
-from det.core.cells import numbers
-from det.core.tables import Layout, read_table
-from det.graph.datasets import load_molecules
-from det.node.datasets import load_graph
+from det.io import tables
+from det.io.cells import numbers
+from det.io.graph.datasets import load_molecules
+from det.io.node.datasets import load_graph
+from det.io.tables import Layout, read_table
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 READERS = {

@@ -61,7 +61,7 @@ def test_a_nan_loss_stops_training_and_keeps_the_last_good_checkpoint(tmp_path):
 @each_task
 def test_a_stored_run_has_the_best_epochs_score(name, tmp_path):
     run = train_tiny(name, tmp_path, epochs=6, lr=0.1)
-    metric, pick = run._task.metric, min if name == "graph" else max
+    metric, pick = run.task.metric, min if name == "graph" else max
     loaded = import_module(f"det.{name}").load_run(tmp_path, "cpu")
     assert loaded.evaluate("valid")[metric] == pick(point[metric] for point in run.info["curve"])
     assert loaded.evaluate("test") == run.evaluate("test")
@@ -119,25 +119,6 @@ def test_a_damaged_or_newer_run_is_named_as_such(tmp_path):
 def test_a_bad_setting_is_named(config, key, value):
     with pytest.raises(DetError, match=f"'{key}'"):
         config.of({key: value})
-
-
-@pytest.mark.parametrize(
-    ("config", "variant"),
-    [
-        (KGConfig(), "det"),
-        (KGConfig(fetch_weight=0), "dual-no-fetch"),
-        (KGConfig(semantic=False), "structural"),
-        (KGConfig(structural=False), "semantic"),
-        (KGConfig(structural=False, fetch_weight=0), "semantic-no-fetch"),
-        (KGConfig(operator="l1"), "det-l1"),
-        (KGConfig(path_length=2), "det+"),
-        (NodeConfig(model="gat"), "gat"),
-        (GraphConfig(structural=False), "semantic-no-fetch"),
-        (GraphConfig(walks=8), "det+"),
-    ],
-)
-def test_a_models_name_follows_from_its_switches(config, variant):
-    assert config.variant == variant
 
 
 def test_muon_follows_torchs():

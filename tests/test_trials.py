@@ -10,7 +10,7 @@ import yaml
 from conftest import tiny_task
 
 from det.nn.encoder import attention_weights
-from trials.readings import READINGS
+from trials.implementations import IMPLEMENTATIONS
 
 ROOT = Path(__file__).parents[1]
 
@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 def task_and_model(reading, **settings):
     task, _ = tiny_task("kg", **settings)
     task.search()
-    model = READINGS[reading](task.index, task.config)
+    model = IMPLEMENTATIONS[reading](task.index, task.config)
     model.load_state_dict(task.model.state_dict())
     return task, model.eval()
 

@@ -7,12 +7,12 @@ import torch
 
 from det import graph, kg
 from det.core.device import seeded
-from det.core.records import random_neighbors
 from det.core.runs import train_run
+from det.core.scoring import random_neighbors
 from det.kg.config import KGConfig
 from det.kg.index import both_directions
 from det.kg.task import KGTask
-from trials.readings import READINGS
+from trials.implementations import IMPLEMENTATIONS
 
 
 def run(task: str, data: str, settings: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def _kg(data: str, settings: dict[str, Any], folder: Path) -> tuple[dict[str, An
     task = KGTask(triples, KGConfig.of(settings))
     if reading:
         with seeded(task.device, task.config.seed):
-            task.model = READINGS[reading](task.index, task.config).to(task.device)
+            task.model = IMPLEMENTATIONS[reading](task.index, task.config).to(task.device)
     info = train_run("kg", task, triples, folder, overwrite=True, progress=False).info
     reciprocal = task.ranks("valid").reciprocal()
     scores = {"valid": reciprocal.mean().item()}

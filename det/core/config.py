@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from det.core.errors import DetError
 from det.nn import DETBlock, Operator
+from det.nn.operators import OPERATORS
 
 Count = Annotated[int, Field(ge=0)]
 Size = Annotated[int, Field(ge=1)]
@@ -22,6 +23,7 @@ class Config(BaseModel):
     """Model and trainer settings. docs/settings.md describes each."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    extended: ClassVar[bool] = False  # whether it is a subclass from det.plus
 
     width: Width = 128
     heads: Size = 4
@@ -32,7 +34,7 @@ class Config(BaseModel):
 
     structural: bool = True
     semantic: bool = True
-    operator: Literal["det", "infonce", "l1", "l2"] = "det"
+    operator: str = "det"
 
     epochs: Size = 30
     optimizer: Literal["muon", "adamw"] = "muon"
@@ -44,12 +46,16 @@ class Config(BaseModel):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    compile: Literal["auto", "trace"] | bool = "auto"
+    max_steps: Count = 0
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for key in ("heads", "semantic_heads"):
             if self.width % getattr(self, key):
                 raise DetError(f"setting 'width' ({self.width}) must be a multiple of '{key}' ({getattr(self, key)})")
+        if self.operator not in OPERATORS:
+            raise DetError(f"setting 'operator' cannot be {self.operator!r}: choose from {', '.join(OPERATORS)}")
         if not (self.structural or self.semantic):
             raise DetError("settings 'structural' and 'semantic' cannot both be false")
         return self
@@ -66,16 +72,6 @@ class Config(BaseModel):
             self.semantic,
             self.semantic_heads,
         )
-
-    @property
-    def variant(self) -> str:
-        """The model's name in the tables. It follows from the switches, so that no record is mislabelled."""
-        if not self.semantic:
-            return "structural"
-        return self._encoders() + ("" if self.operator == "det" else f"-{self.operator}")
-
-    def _encoders(self) -> str:
-        return "det" if self.structural else "semantic-no-fetch"
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> Self:
@@ -104,8 +100,3 @@ class FetchingConfig(Config):
         if 0 < self.shortlist < self.semantic_neighbors:
             raise DetError("setting 'shortlist' must be 0 (exact search) or at least 'semantic_neighbors'")
         return self
-
-    def _encoders(self) -> str:
-        if self.fetch_weight:
-            return "det" if self.structural else "semantic"
-        return "dual-no-fetch" if self.structural else "semantic-no-fetch"

@@ -1,16 +1,17 @@
-"""What the data of all three tasks has in common: its splits, where it lives, and its stored form."""
+"""What the data of all three tasks has in common: its splits and its stored form."""
 
 import hashlib
 import json
-import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from det.core.errors import DetError
+from det.core.files import replacing
 
 SPLITS = ("train", "valid", "test")
 
@@ -54,14 +55,14 @@ def fixed_sample(items: int, size: int) -> Tensor:
     return torch.randperm(items, generator=torch.Generator().manual_seed(0))[:size].sort().values
 
 
-def data_folder() -> Path:
-    """Where benchmarks are kept, each as NAME/raw/."""
-    return Path(os.environ.get("DET_DATA", "data")).expanduser()
+def write_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
+    with replacing(path) as scratch:
+        # Cloning unties weights that layers share, which safetensors refuses.
+        save_file({key: tensor.cpu().contiguous().clone() for key, tensor in tensors.items()}, scratch)
 
 
-def benchmark_named(data: str | Path, names: Iterable[str]) -> str:
-    """The one of `names` that `data` spells, in any letter case."""
-    by_lower = {name.lower(): name for name in names}
-    if str(data).lower() not in by_lower:
-        raise DetError(f"no data found for '{data}'; the benchmarks are {', '.join(by_lower.values())}")
-    return by_lower[str(data).lower()]
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    try:
+        return load_file(path)
+    except (SafetensorError, FileNotFoundError) as error:
+        raise DetError(f"{path} is missing, truncated or damaged: {error}") from None

@@ -2,9 +2,11 @@
 
 import os
 import platform
+import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from torch import Tensor
 from det.core.errors import DetError
 
 Loss = Callable[[Any], Tensor]
+_GRAPHS = 4096
 
 
 def resolve(name: str) -> torch.device:
@@ -46,12 +49,32 @@ def step_dtype(precision: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if precision == "bfloat16" else torch.float32
 
 
-def accelerated(loss: Loss, device: torch.device, dtype: torch.dtype, compiled: bool) -> Loss:
-    """`loss` under autocast and, if asked, compiled to one graph of fixed shapes."""
-    if compiled:
-        torch.compiler.reset()  # or earlier runs of this process would use up the limit on recompiling
-        loss = torch.compile(loss, fullgraph=True, dynamic=False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)(loss)
+def compiler(setting: bool | str, device: torch.device, compilable: bool = True) -> str | None:
+    """The backend to compile with for the setting `compile`, if any. `auto` needs a GPU, Triton and gcc or clang."""
+    if setting == "auto":
+        tools = find_spec("triton") and any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang")))
+        setting = device.type == "cuda" and bool(tools)
+    return None if not (setting and compilable) else "eager" if setting == "trace" else "inductor"
+
+
+def accelerated(loss: Loss, device: torch.device, dtype: torch.dtype, backend: str | None = None) -> Loss:
+    """`loss` under autocast and, with a `backend`, compiled to one graph for each shape of batch."""
+
+    # Autocast stays inside what is compiled. Outside, it would also reach the compiled backward pass,
+    # and run in bfloat16 the layers that ask for float32.
+    def step(batch: Any) -> Tensor:
+        with torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
+            return loss(batch)
+
+    return torch.compile(step, fullgraph=True, dynamic=False, backend=backend) if backend else step
+
+
+def compile_ahead(loss: Loss, batches: Iterable[Any]) -> None:
+    """Compile both passes for each of `batches` now, so that no clock counts it."""
+    # All models of a process share one count of graphs, and torch stops at 8.
+    with torch._dynamo.config.patch(recompile_limit=_GRAPHS, accumulated_recompile_limit=_GRAPHS):
+        for batch in batches:
+            loss(batch).backward()
 
 
 @contextmanager

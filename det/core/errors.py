@@ -7,6 +7,6 @@ class DetError(Exception):
     """A bad setting, file or run. The command line prints its message as one line."""
 
 
-def report(message: str) -> None:
+def warn(message: str) -> None:
     """Tell the user what was left out of their data, or looks wrong in it."""
     warnings.warn(message, stacklevel=2)

@@ -6,10 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
-from torch import Tensor
-
 from det.core.errors import DetError
 
 PARTIAL = ".partial"
@@ -46,16 +42,3 @@ def read_json(path: Path, newest_format: int | None = None) -> dict[str, Any]:
     if newest_format and content.get("format") not in range(1, newest_format + 1):
         raise DetError(f"{path} has format {content.get('format')}; this det reads formats up to {newest_format}")
     return content
-
-
-def write_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
-    with replacing(path) as scratch:
-        # Cloning unties weights that layers share, which safetensors refuses.
-        save_file({key: tensor.cpu().contiguous().clone() for key, tensor in tensors.items()}, scratch)
-
-
-def read_tensors(path: Path) -> dict[str, Tensor]:
-    try:
-        return load_file(path)
-    except (SafetensorError, FileNotFoundError) as error:
-        raise DetError(f"{path} is missing, truncated or damaged: {error}") from None

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
+import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
@@ -25,19 +26,24 @@ def rank() -> int:
     return int(os.environ.get("RANK", 0)) if processes() > 1 else 0
 
 
+def join(device: torch.device) -> None:
+    """Connect to the other processes, if there are any. A GPU must be the current one already."""
+    if processes() > 1 and not dist.is_initialized():
+        # Left to itself, a CUDA build of torch picks NCCL even with no GPU.
+        dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
+        atexit.register(dist.destroy_process_group)
+
+
 def meet() -> None:
     """Wait for the other processes, if there are any."""
-    if processes() == 1:
-        return
-    if not dist.is_initialized():
-        dist.init_process_group(timeout=_PATIENCE)
-        atexit.register(dist.destroy_process_group)
-    dist.barrier()
+    if processes() > 1:
+        dist.barrier()
 
 
 @contextmanager
-def in_turn() -> Iterator[None]:
+def in_turn(device: torch.device) -> Iterator[None]:
     """Process 0 runs the block before the others, so that it alone downloads and caches."""
+    join(device)
     if rank():
         meet()
     yield

@@ -3,18 +3,14 @@
 docs/formats.md describes them. Each task's `record` module supplies the parts.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch import Tensor
-
-from det.core.device import seeded
 from det.core.files import read_json, write_json
 
 FORMAT = 1
+FIGURE_4 = ("/m/059wk", "01835496")  # Nintendo and travel.v.01, which an extract always holds
+METRIC = {"kg": "mrr", "node": "accuracy", "graph": "mae"}  # by which each task is judged
 Record = dict[str, Any]
 
 
@@ -28,20 +24,5 @@ def write_record(path: str | Path, dataset: str, profile: str, schedule: str, ru
 
 def read_records(results: str | Path) -> list[Record]:
     """Every record under `results`, which keeps them as PROFILE/records/NAME.json or NAME/MODEL.json."""
-    return [read_json(path, FORMAT) for path in sorted(Path(results).glob("*/records/**/*.json"))]
-
-
-@contextmanager
-def random_neighbors(semantic_ids: Tensor, nodes: int, seed: int) -> Iterator[None]:
-    """The control: inside the block, a trained model's `semantic_ids` hold random nodes."""
-    fetched = semantic_ids.clone()
-    with seeded(fetched.device, seed):
-        semantic_ids.copy_(torch.where(fetched >= 0, torch.randint_like(fetched, nodes), fetched))
-    try:
-        yield
-    finally:
-        semantic_ids.copy_(fetched)
-
-
-def rounded(values: Tensor, decimals: int = 3) -> list[Any]:
-    return values.double().round(decimals=decimals).tolist()
+    paths = sorted(Path(results).glob("*/records/**/*.json"))
+    return [read_json(path, FORMAT) | {"name": path.stem} for path in paths]

@@ -12,11 +12,12 @@ from typing import Any, Generic, TypeVar
 import torch
 
 from det import __version__
+from det.arms import label_of
 from det.core import parallel
-from det.core.data import Dataset, Stored
-from det.core.device import describe, step_dtype
+from det.core.data import Dataset, Stored, read_tensors, write_tensors
+from det.core.device import compiler, describe, step_dtype
 from det.core.errors import DetError
-from det.core.files import PARTIAL, read_json, read_tensors, write_json, write_tensors
+from det.core.files import PARTIAL, read_json, write_json
 from det.core.trainer import Task, fit
 
 FORMAT = 1
@@ -28,17 +29,17 @@ AnyTask = TypeVar("AnyTask", bound=Task)
 
 @dataclass(frozen=True, repr=False)
 class Run(Generic[AnyTask]):
-    """A trained model with its data. `info` is the content of its run.json."""
+    """A trained model with its data. `info` is the content of its run.json, and `task` holds the model and the data."""
 
     info: dict[str, Any]
-    _task: AnyTask
+    task: AnyTask
 
     def __repr__(self) -> str:
         return f"Run(task={self.info['task']!r}, best_epoch={self.info['best_epoch']})"
 
     def evaluate(self, split: str = "test") -> dict[str, float]:
         """The task's metrics on the split `train`, `valid` or `test`."""
-        return self._task.evaluate(split)
+        return self.task.evaluate(split)
 
 
 def train_run(
@@ -46,16 +47,18 @@ def train_run(
 ) -> Run[AnyTask]:
     """Train `task` and store it in the folder `out`, resuming if the same run was cut short there."""
     folder, config, data = Path(out).expanduser(), task.config, dataset.stored()
-    identity = {"task": name, "settings": config.model_dump(), "data_sha256": data.sha256(), "code_sha256": _code(name)}
+    identity = {"task": name, "settings": config.model_dump(), "data_sha256": data.sha256()}
+    identity["code_sha256"] = code_sha256("core", "nn", name, *[f"plus/{name}"] * config.extended)
+    device = next(task.model.parameters()).device
+    parallel.join(device)
     if parallel.rank() == 0:
         _claim(folder, identity, overwrite)
     parallel.meet()
     commit = _commit()
     history = fit(task, folder / CHECKPOINT, progress)
-    device = next(task.model.parameters()).device
     manifest = {
         "format": FORMAT,
-        "model": config.variant,
+        "model": label_of(name, config.model_dump()),
         **identity,
         "counts": dataset.counts(),
         "commit": commit,
@@ -63,6 +66,7 @@ def train_run(
         "device": describe(device),
         "processes": parallel.processes(),
         "precision": str(step_dtype(config.precision, device)).removeprefix("torch."),
+        "compiled": compiler(config.compile, device, task.compilable),
         "peak_memory_gb": _peak_memory_gb(),
         "parameters": sum(parameter.numel() for parameter in task.model.parameters()),
         **vars(history),
@@ -122,9 +126,9 @@ def _claim(folder: Path, identity: dict[str, Any], overwrite: bool) -> None:
     write_json(folder / STARTED, identity)
 
 
-def _code(task: str) -> str:
-    """A hash of the source that trains `task`, so that no run is half one program's and half another's."""
-    files = sorted(path for folder in ("core", "nn", task) for path in (_PACKAGE / folder).glob("*.py"))
+def code_sha256(*folders: str) -> str:
+    """A hash of the source in these folders of det, so that no run is half one program's and half another's."""
+    files = sorted(path for folder in folders for path in (_PACKAGE / folder).glob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 

@@ -4,6 +4,7 @@ import math
 import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,7 +14,7 @@ from tqdm import tqdm
 
 from det.core import parallel
 from det.core.config import Config
-from det.core.device import Loss, accelerated, seeded, step_dtype, timed
+from det.core.device import Loss, accelerated, compile_ahead, compiler, seeded, step_dtype, timed
 from det.core.errors import DetError
 from det.core.files import replacing
 from det.core.optim import Optimizer
@@ -26,7 +27,7 @@ class Task(Protocol):
     search_every: int  # epochs from one search to the next, or 0 if nothing is fetched
     metric: str  # the key of `evaluate("valid")` that selects the epoch
     higher_is_better: bool
-    compilable: bool  # whether to compile `loss` on a GPU
+    compilable: bool  # whether `loss` traces to one graph of fixed shapes
 
     @property
     def config(self) -> Config: ...
@@ -39,6 +40,9 @@ class Task(Protocol):
 
     def batches(self) -> Iterable[Any]:
         """Start an epoch, and give its batches."""
+
+    def shapes(self) -> Iterable[Any]:
+        """A batch of each shape that `batches` can give."""
 
     def loss(self, batch: Any) -> Tensor:
         """The main loss plus the fetching loss (lines 6 to 11)."""
@@ -60,13 +64,14 @@ def fit(task: Task, checkpoint: Path, progress: bool = True) -> History:
     """Algorithm 1. Leaves `task.model` in evaluation mode, with the weights that did best on validation data.
 
     Training resumes from `checkpoint` if there is one, and rewrites it between epochs. An epoch's random
-    numbers depend on the seed and its number alone, so a resumed run ends with the weights of an unbroken one.
+    numbers depend on the seed and its number alone, so on a CPU a resumed run ends with the weights of an unbroken
+    one. A GPU sums in no fixed order, so no two of its runs are quite alike.
     """
     model, config = task.model, task.config
     device = next(model.parameters()).device
     loss_of, optimizer = loss_and_optimizer(task)
     history, best = _resume(checkpoint, model, optimizer) if checkpoint.exists() else (History(), {})
-    done, steps = len(history.curve), task.steps_per_epoch
+    done, steps = len(history.curve), steps_per_epoch(task)
 
     progress = progress and parallel.rank() == 0
     bar = tqdm(total=config.epochs * steps, initial=done * steps, unit="step", mininterval=1, disable=not progress)
@@ -108,20 +113,28 @@ def loss_and_optimizer(task: Task) -> tuple[Loss, Optimizer]:
     """The two halves of a step, set up for the task's device and for the processes that share its batches."""
     model, config = task.model, task.config
     device = next(model.parameters()).device
-    dtype = step_dtype(config.precision, device)
-    loss = accelerated(task.loss, device, dtype, task.compilable and device.type == "cuda")
+    dtype, backend = step_dtype(config.precision, device), compiler(config.compile, device, task.compilable)
+    loss = accelerated(task.loss, device, dtype, backend)
     if parallel.processes() > 1:
         loss = parallel.SharedLoss(model, loss).synchronized(all_used=config.structural)
-    return loss, Optimizer(model, config, config.epochs * task.steps_per_epoch, dtype)
+    if backend:
+        model.train()
+        with seeded(device, config.seed):
+            compile_ahead(loss, task.shapes())
+    return loss, Optimizer(model, config, config.epochs * steps_per_epoch(task), dtype)
+
+
+def steps_per_epoch(task: Task) -> int:
+    return min(task.steps_per_epoch, task.config.max_steps or task.steps_per_epoch)
 
 
 def epoch_steps(task: Task, loss_of: Loss, optimizer: Optimizer, epoch: int) -> Iterator[Tensor]:
     """Lines 5 to 12: take a step on each batch of an epoch, and yield its loss."""
     task.model.train()
-    batches = task.batches()
+    batches, steps = task.batches(), steps_per_epoch(task)
     if parallel.rank():  # all processes have drawn the same batches, and must not now draw the same dropout
         torch.manual_seed(torch.initial_seed() + parallel.rank())
-    for number, batch in enumerate(batches, epoch * task.steps_per_epoch):
+    for number, batch in enumerate(islice(batches, steps), epoch * steps):
         loss = loss_of(batch)
         optimizer.step(loss, number)
         yield loss.detach()

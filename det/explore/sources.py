@@ -9,17 +9,17 @@ from pathlib import Path
 import pandas as pd
 
 from det import graph, kg, node
+from det.arms import BASELINES
 from det.core.errors import DetError
 from det.core.files import read_json
 from det.core.records import FORMAT, Record
 from det.core.runs import MANIFEST, read_manifest
-from det.graph.datasets import load_molecules
 from det.graph.describe import describe as describe_molecule
 from det.graph.molecules import Molecules
+from det.io.graph.datasets import load_molecules
 from det.kg.describe import describe as describe_entity
 from det.kg.describe import relation_names
 from det.node.describe import describe as describe_nodes
-from det.report.arms import BASELINES
 
 ITEMS = {"kg": "entities", "node": "nodes", "graph": "molecules"}
 
@@ -113,16 +113,16 @@ def _run(folder: Path) -> Source:
     if info["task"] == "kg":
         return _kg_run(folder)
     if info["task"] == "node":
-        nodes = node.load_run(folder, "cpu")._task
+        nodes = node.load_run(folder, "cpu").task
         names = {str(number): name for number, name in enumerate(nodes.graph.node_names())}
         return Source("node", names, lambda i, _: describe_nodes(nodes, [int(i)])[i])
-    task = graph.load_run(folder, "cpu")._task
+    task = graph.load_run(folder, "cpu").task
     names = _numbers(info["counts"]["valid"])
     return Source("graph", names, lambda i, _: describe_molecule(task, int(i)), molecules=lambda: task.molecules)
 
 
 def _kg_run(folder: Path) -> Source:
-    task = kg.load_run(folder, "cpu")._task
+    task = kg.load_run(folder, "cpu").task
     task.model.cache_states()
     labels, relations = dict(task.graph.labels), relation_names(task.graph)[:-1]
 

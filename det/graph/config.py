@@ -22,14 +22,8 @@ class GraphConfig(Config):
     weight_decay: Weight = 0.01
 
     extra_structural: Count = 1
-    walks: Count = 0
-    bond_layers: Count = 0
     readout: Literal["sum", "mean"] = "sum"
     target: str = "auto"
-
-    @property
-    def variant(self) -> str:
-        return super().variant + ("+" if self.walks or self.bond_layers else "")
 
 
 def defaults_for(counts: dict[str, int]) -> dict[str, Any]:

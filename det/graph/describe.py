@@ -2,7 +2,8 @@
 
 import torch
 
-from det.core.records import Record, rounded
+from det.core.records import Record
+from det.core.scoring import rounded
 from det.graph.task import GraphTask
 from det.nn import StructuralEncoder
 from det.nn.encoder import attention_weights

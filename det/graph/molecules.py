@@ -30,6 +30,10 @@ class Batch(NamedTuple):
     mask: Tensor  # [B, n]
     targets: Tensor  # [B]
 
+    def bonded(self) -> Tensor:
+        """[B, n, n]: 1 where two atoms share a bond."""
+        return ((self.pairs[..., 0] == 1) & self.mask[:, None] & self.mask[..., None]).float()
+
 
 @dataclass(frozen=True, eq=False)
 class Molecules:

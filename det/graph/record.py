@@ -1,15 +1,16 @@
 """What the pipeline keeps of a run on molecules: scores, each molecule's error, and an extract of its attention."""
 
 from det.core.data import SPLITS, fixed_sample
-from det.core.records import Record, rounded
+from det.core.records import Record
 from det.core.runs import Run
+from det.core.scoring import rounded
 from det.graph.describe import describe
 from det.graph.task import GraphTask
 
 
 def scored(run: Run[GraphTask]) -> Record:
     """Score every split that has targets. Table 4 gives the training error too."""
-    errors = {split: run._task.errors(split) for split in SPLITS if run.info["counts"][split]}
+    errors = {split: run.task.errors(split) for split in SPLITS if run.info["counts"][split]}
     return run.info | {
         "metrics": {split: {"mae": values.mean().item()} for split, values in errors.items()},
         "errors": {split: rounded(values, 4) for split, values in errors.items() if split != "train"},
@@ -19,4 +20,4 @@ def scored(run: Run[GraphTask]) -> Record:
 def extract(run: Run[GraphTask]) -> Record:
     """Describe a few validation molecules, by their numbers in that split."""
     sample = fixed_sample(run.info["counts"]["valid"], 24).tolist()
-    return {"molecules": {str(number): describe(run._task, number) for number in sample}}
+    return {"molecules": {str(number): describe(run.task, number) for number in sample}}

@@ -1,29 +1,43 @@
 """Training DET on molecules, and opening the result."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from det.core.device import resolve
 from det.core.parallel import in_turn
 from det.core.runs import Run, open_run, train_run
-from det.core.tables import Source
 from det.graph.config import GraphConfig, defaults_for
-from det.graph.datasets import load_molecules
 from det.graph.molecules import Molecules
 from det.graph.task import GraphTask
+from det.io.graph.datasets import load_molecules
+from det.io.tables import Source
 
 
 def train(
     data: Source, out: str | Path, *, overwrite: bool = False, progress: bool = True, **settings: Any
 ) -> Run[GraphTask]:
     """Train on a benchmark, or on a file or DataFrame of SMILES. The other arguments are those of `det.kg.train`."""
-    with in_turn():
-        molecules = load_molecules(data, GraphConfig.of(settings).target)
-    config = GraphConfig.of(defaults_for(molecules.counts()) | settings)
-    return train_run("graph", GraphTask(molecules, config), molecules, out, overwrite, progress)
+    given = config_of(settings)
+    with in_turn(resolve(given.device)):
+        molecules = load_molecules(data, given.target)
+    task = new_task(molecules, defaults_for(molecules.counts()) | settings)
+    return train_run("graph", task, molecules, out, overwrite, progress)
 
 
 def load_run(folder: str | Path, device: str = "auto") -> Run[GraphTask]:
     """Open a run folder."""
-    return open_run(
-        "graph", folder, device, lambda data, settings: GraphTask(Molecules(**data), GraphConfig.of(settings))
-    )
+    return open_run("graph", folder, device, lambda data, settings: new_task(Molecules(**data), settings))
+
+
+def new_task(molecules: Molecules, settings: dict[str, Any]) -> GraphTask:
+    config = config_of(settings)
+    task: type[GraphTask] = import_module("det.plus.graph.model").PlusTask if config.extended else GraphTask
+    return task(molecules, config)
+
+
+def config_of(settings: dict[str, Any]) -> GraphConfig:
+    """The paper's settings or, if `settings` has any other key, those of det.plus, which is imported only then."""
+    plain = settings.keys() <= GraphConfig.model_fields.keys()
+    config: type[GraphConfig] = GraphConfig if plain else import_module("det.plus.graph.model").PlusConfig
+    return config.of(settings)

@@ -1,25 +1,26 @@
 """Graph property prediction as the trainer sees it: batches of like size, the L1 loss, and MAE."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
 
 from det.core.data import split_number
-from det.core.device import resolve, seeded
+from det.core.device import compiler, resolve, seeded
 from det.core.errors import DetError
 from det.graph.config import MOST_PAIRS, GraphConfig
 from det.graph.model import GraphModel
 from det.graph.molecules import Batch, Molecules, Padder
 
 _JITTER = 5  # atoms of noise on the sizes that group molecules, so that batches differ between epochs
-_SHAPES = 6  # padded sizes on a GPU, where each is compiled apart
+_SHAPES = 6  # padded sizes in a compiled step, which needs a graph for each
 
 
 class GraphTask:
     """Regression of one number for each molecule."""
 
     search_every, metric, higher_is_better, compilable = 0, "mae", False, True
+    model_type: Callable[..., GraphModel] = GraphModel
 
     def __init__(self, molecules: Molecules, config: GraphConfig) -> None:
         self.molecules, self.config = molecules, config
@@ -28,10 +29,10 @@ class GraphTask:
         self.train = self.members("train")
         self.members("valid")  # its lack is an error now, and not after an epoch
         self.steps_per_epoch = -(-len(self.train) // config.batch_size)
-        self.multiple = -(-int(molecules.sizes.max()) // _SHAPES) if device.type == "cuda" else 1
+        self.multiple = -(-int(molecules.sizes.max()) // _SHAPES) if compiler(config.compile, device) else 1
         features, channels = molecules.atoms.size(1), molecules.pairs.size(1) - 1
         with seeded(device, config.seed):
-            self.model = GraphModel(features, channels, molecules.targets[self.train], config).to(device)
+            self.model = self.model_type(features, channels, molecules.targets[self.train], config).to(device)
 
     def members(self, split: str) -> Tensor:
         chosen = (self.molecules.splits == split_number(split)).nonzero()[:, 0]
@@ -49,8 +50,15 @@ class GraphTask:
         order = torch.cat([order, order[: -len(order) % steps]])
         groups = order[(sizes[order] + _JITTER * torch.rand(len(order))).argsort()].view(steps, -1)
         groups = groups[torch.randperm(steps)]
-        padded = (sizes[groups].amax(1) + self.multiple - 1) // self.multiple * self.multiple
-        return map(self.pad, groups.to(self.device), padded.tolist())
+        return map(self.pad, groups.to(self.device), self._padded(sizes[groups].amax(1)).tolist())
+
+    def shapes(self) -> Iterator[Batch]:
+        smallest = self.train[self.molecules.sizes[self.train].argmin()]
+        chosen = smallest.repeat(-(-len(self.train) // self.steps_per_epoch)).to(self.device)
+        return (self.pad(chosen, n) for n in self._padded(self.molecules.sizes[self.train]).unique().tolist())
+
+    def _padded(self, sizes: Tensor) -> Tensor:
+        return (sizes + self.multiple - 1) // self.multiple * self.multiple
 
     def loss(self, batch: Batch) -> Tensor:
         error: Tensor = self.model(batch) - batch.targets

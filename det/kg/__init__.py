@@ -1,7 +1,7 @@
 """Knowledge-graph completion (section 4.1)."""
 
-from det.kg.answers import embeddings, neighbors, predict
-from det.kg.datasets import load_graph
+from det.io.kg.answers import embeddings, neighbors, predict
+from det.io.kg.datasets import load_graph
 from det.kg.graph import KnowledgeGraph
 from det.kg.run import load_run, train
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from det.core.config import Count, FetchingConfig, Rate, Share, Size
+from det.core.config import Count, FetchingConfig, Share, Size
 
 
 class KGConfig(FetchingConfig):
@@ -23,15 +23,6 @@ class KGConfig(FetchingConfig):
     sparse_updates: bool = False
     quantized_search: bool = False
     ranked_triples: Count = 0
-
-    path_length: Count = 0
-    path_edges: Size = 512
-    path_queries: Size = 32
-    path_weight: Rate = 1.0
-
-    @property
-    def variant(self) -> str:
-        return super().variant + ("+" if self.path_length else "")
 
 
 def defaults_for(counts: dict[str, int]) -> dict[str, Any]:

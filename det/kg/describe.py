@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from det.core.data import SPLITS
-from det.core.records import Record, rounded
+from det.core.records import Record
+from det.core.scoring import rounded
 from det.kg.graph import KnowledgeGraph
 from det.kg.index import both_directions
 from det.kg.task import KGTask

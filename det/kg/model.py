@@ -6,13 +6,10 @@ from torch import Tensor, nn
 
 from det.kg.config import KGConfig
 from det.kg.index import Edges, TripleIndex
-from det.kg.paths import PathModel
 from det.nn import Neighbors, semantic_search
 from det.nn.encoder import FeedForward
-from det.nn.functional import dropout, lowered, normalize
+from det.nn.functional import dropout, normalize, to_autocast
 from det.nn.operators import OPERATORS
-
-_PATH_CHUNK = 16  # queries whose paths are held at once
 
 
 class KGModel(nn.Module):
@@ -41,7 +38,6 @@ class KGModel(nn.Module):
         self.operator = OPERATORS[config.operator](width) if config.semantic else None
         self.blocks = nn.ModuleList(config.block(self.operator) for _ in range(config.blocks))
         self.gain = nn.Parameter(torch.ones(width))
-        self.paths = PathModel(index, config) if config.path_length else None
         self.register_buffer("semantic_ids", torch.full((index.entities + 1, config.semantic_neighbors), -1))
         self.register_buffer("states", torch.zeros(index.entities, width), persistent=False)
 
@@ -50,11 +46,7 @@ class KGModel(nn.Module):
         context = self.context(source)
         embeddings = self.entities(source), self.entities(context.entities)
         y = self.encode(relation, context, self.semantic_ids[source], *embeddings)
-        scores = y @ self.entities.weight[: self.unknown].T
-        if self.paths is None:
-            return scores
-        parts = zip(source.split(_PATH_CHUNK), relation.split(_PATH_CHUNK), strict=True)
-        return scores + self.config.path_weight * torch.cat([self.paths(*part) for part in parts])
+        return y @ self.entities.weight[: self.unknown].T
 
     def context(self, source: Tensor) -> Edges:
         """The set that Equation 3 sums over: the source itself, in column 0, and its training edges."""
@@ -101,7 +93,7 @@ class KGModel(nn.Module):
         return normalize(x)
 
     def _asked(self, relation: Tensor) -> Tensor:
-        return F.embedding(relation, lowered(normalize(self.query_relations.weight)))
+        return F.embedding(relation, to_autocast(normalize(self.query_relations.weight)))
 
     def _centre(self, e_source: Tensor, e_relation: Tensor) -> Tensor:
         """The query's first state. It is float32 under autocast too, as the residual stream should be."""
@@ -113,11 +105,11 @@ class KGModel(nn.Module):
     def _tokens(self, context: Edges, e_context: Tensor) -> Neighbors:
         """A token for each edge: its entity, scaled and shifted by its relation."""
         shift, scale = (0.6 * normalize(self.edge_relations.weight)).chunk(2, -1)  # gives tokens of about unit scale
-        shift, scale = (F.embedding(context.relations, lowered(t)) for t in (shift.contiguous(), scale + 0.6))
+        shift, scale = (F.embedding(context.relations, to_autocast(t)) for t in (shift.contiguous(), scale + 0.6))
         return Neighbors(shift + self._drop(normalize(e_context)) * scale, context.mask)
 
     def _fetched(self, ids: Tensor) -> Neighbors:
-        return Neighbors(self._drop(lowered(F.embedding(ids.clamp(min=0), self.states))), ids >= 0)
+        return Neighbors(self._drop(to_autocast(F.embedding(ids.clamp(min=0), self.states))), ids >= 0)
 
     def _drop(self, x: Tensor) -> Tensor:
         return dropout(x, self.config.embedding_dropout, self.training)

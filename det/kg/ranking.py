@@ -28,7 +28,7 @@ def filtered_ranks(
             raise DetError("the model gives NaN or infinite scores, so it cannot be ranked")
         margins[known.answers(source, relation)] = -1
         margins.scatter_(1, answer[:, None], 0)
-        # A rival adds 1 to the rank if above, 1/2 if tied and 0 if below: that is (sign + 1) / 2.
+        # Another entity adds 1 to the rank if above, 1/2 if tied and 0 if below: that is (sign + 1) / 2.
         ranks.append((margins.sign_().sum(1).double() + known.entities + 1) / 2)
     return torch.cat(ranks).cpu()
 

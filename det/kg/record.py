@@ -5,20 +5,19 @@ from collections import defaultdict
 from torch import Tensor
 
 from det.core.data import fixed_sample
-from det.core.records import Record, random_neighbors
+from det.core.records import FIGURE_4, Record
 from det.core.runs import Run
+from det.core.scoring import random_neighbors
 from det.kg.describe import describe
 from det.kg.ranking import rank_metrics
 from det.kg.task import KGTask
 
-FIGURE_4 = ("/m/059wk", "01835496")  # Nintendo and travel.v.01
-
 
 def scored(run: Run[KGTask]) -> Record:
     """Score the validation and test triples, and for DET once more with random semantic neighbours."""
-    task = run._task
+    task = run.task
     record = run.info | _scores(task)
-    if task.config.semantic and not task.config.path_length:
+    if task.has_control:
         with random_neighbors(task.model.semantic_ids, task.index.entities, task.config.seed):
             record["control"] = _scores(task)
     return record
@@ -43,7 +42,7 @@ def _by_relation(task: KGTask, split: str, ranks: Tensor) -> dict[str, dict[str,
 
 def extract(run: Run[KGTask]) -> Record:
     """Describe Figure 4's entities and a random sample of others."""
-    task, graph = run._task, run._task.graph
+    task, graph = run.task, run.task.graph
     task.model.cache_states()
     linked = task.index.degree.nonzero()[:, 0].cpu()
     sample = linked[fixed_sample(len(linked), 200)]

@@ -1,13 +1,15 @@
 """Training DET on a knowledge graph, and opening the result."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from det.core.device import resolve
 from det.core.parallel import in_turn
 from det.core.runs import Run, open_run, train_run
-from det.core.tables import Source
+from det.io.kg.datasets import load_graph
+from det.io.tables import Source
 from det.kg.config import KGConfig, defaults_for
-from det.kg.datasets import load_graph
 from det.kg.graph import KnowledgeGraph
 from det.kg.task import KGTask
 
@@ -25,13 +27,25 @@ def train(
     The same call resumes a run that was cut short. Any other run in `out` is replaced only with `overwrite`.
     `settings` are the keys of docs/settings.md.
     """
-    seed = KGConfig.of(settings).seed
-    with in_turn():
-        graph = data if isinstance(data, KnowledgeGraph) else load_graph(data, seed)
-    config = KGConfig.of(defaults_for(graph.counts()) | settings)
-    return train_run("kg", KGTask(graph, config), graph, out, overwrite, progress)
+    given = config_of(settings)
+    with in_turn(resolve(given.device)):
+        graph = data if isinstance(data, KnowledgeGraph) else load_graph(data, given.seed)
+    return train_run("kg", new_task(graph, defaults_for(graph.counts()) | settings), graph, out, overwrite, progress)
 
 
 def load_run(folder: str | Path, device: str = "auto") -> Run[KGTask]:
     """Open a run folder. It needs no other file, and nothing in it is a pickle."""
-    return open_run("kg", folder, device, lambda data, settings: KGTask(KnowledgeGraph(**data), KGConfig.of(settings)))
+    return open_run("kg", folder, device, lambda data, settings: new_task(KnowledgeGraph(**data), settings))
+
+
+def new_task(graph: KnowledgeGraph, settings: dict[str, Any]) -> KGTask:
+    config = config_of(settings)
+    task: type[KGTask] = import_module("det.plus.kg.task").PlusTask if config.extended else KGTask
+    return task(graph, config)
+
+
+def config_of(settings: dict[str, Any]) -> KGConfig:
+    """The paper's settings or, if `settings` has any other key, those of det.plus, which is imported only then."""
+    plain = settings.keys() <= KGConfig.model_fields.keys()
+    config: type[KGConfig] = KGConfig if plain else import_module("det.plus.kg.task").PlusConfig
+    return config.of(settings)

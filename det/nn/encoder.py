@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from det.nn.functional import dropout, lowered, normalize
+from det.nn.functional import dropout, normalize, to_autocast
 from det.nn.neighbors import Neighborhood
 from det.nn.operators import Operator
 
@@ -23,7 +23,7 @@ class FeedForward(nn.Module):
         self.dropout = dropout
 
     def forward(self, x: Tensor) -> Tensor:
-        normed = lowered(normalize(x))
+        normed = to_autocast(normalize(x))
         update = self.down(F.silu(self.gate(normed)) * self.up(normed))
         return x + dropout(update, self.dropout, self.training)
 

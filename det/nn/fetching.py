@@ -27,6 +27,8 @@ class Adjacency:
 def fetching_loss(operator: Operator, x: Tensor, local: Neighbors, remote: Neighbors) -> Tensor:
     """Equation 5, in logistic form: f_s should be high from `x` [B, width] to `local`, and low to `remote`.
 
+        mean_j softplus(-f_s(x, local_j)) + mean_k softplus(f_s(x, remote_k))
+
     `local` is the node and (a sample of) its graph neighbours. `remote` is a sample of other nodes.
     """
     scores = operator(x[:, None], torch.cat([local.states, remote.states], 1))[:, 0].float()
@@ -37,12 +39,12 @@ def fetching_loss(operator: Operator, x: Tensor, local: Neighbors, remote: Neigh
 def graph_fetching_loss(operator: Operator, x: Tensor, edge_index: Tensor, adjacency: Adjacency) -> Tensor:
     """`fetching_loss` for random nodes of `x` [N, width]. `edge_index` has both directions, sorted by its first row."""
     drawn = torch.randint(len(x), (_CENTRES, 1 + _REMOTE), device=x.device)
-    centre, strangers = drawn[:, 0], drawn[:, 1:]
+    centre, remote_ids = drawn[:, 0], drawn[:, 1:]
     first, last = torch.searchsorted(edge_index[0].contiguous(), torch.stack([centre, centre + 1]))
     edge = first + (torch.rand(len(centre), device=x.device) * (last - first)).long()
     near = torch.stack([centre, F.pad(edge_index[1], (0, 1))[edge]], 1)
     local = Neighbors(F.embedding(near, x), torch.stack([last >= first, last > first], 1))
-    remote = Neighbors(F.embedding(strangers, x), adjacency.remote(centre[:, None], strangers))
+    remote = Neighbors(F.embedding(remote_ids, x), adjacency.remote(centre[:, None], remote_ids))
     return fetching_loss(operator, local.states[:, 0], local, remote)
 
 

@@ -10,8 +10,8 @@ def normalize(x: Tensor) -> Tensor:
     return F.layer_norm(x, x.shape[-1:])
 
 
-def lowered(x: Tensor) -> Tensor:
-    """`x` in autocast's type, if that is on. Done early, it halves the memory that elementwise work goes through."""
+def to_autocast(x: Tensor) -> Tensor:
+    """`x` cast to autocast's type, if that is on. Done early, it halves the memory of elementwise work."""
     kind = x.device.type
     return x.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else x
 

@@ -1,13 +1,11 @@
 """Semantic search: Equation 6, exact or through a shortlist."""
 
 from collections.abc import Iterator
-from importlib.util import find_spec
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from det.core.errors import DetError
 from det.nn.fetching import Adjacency
 from det.nn.functional import normalize
 from det.nn.operators import Operator
@@ -61,8 +59,6 @@ def _quantized(operator: Operator, x: Tensor, adjacency: Adjacency, count: int) 
 
     Embeddings spread over all directions, so many clusters have to be read. Graph neighbours take up places in a list.
     """
-    if not find_spec("faiss"):
-        raise DetError("the setting 'quantized_search' needs FAISS: pip install faiss-cpu")
     import faiss
 
     (nodes, width), keys = x.shape, x.cpu().numpy()

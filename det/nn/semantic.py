@@ -3,13 +3,15 @@
 from torch import Tensor
 
 from det.nn.encoder import Encoder
-from det.nn.functional import lowered, normalize
+from det.nn.functional import normalize, to_autocast
 from det.nn.neighbors import AllPairs, Neighborhood, Neighbors, attend_all_pairs, attend_edges, masked_softmax
 from det.nn.operators import Operator, SemanticOperator
 
 
 class SemanticEncoder(Encoder):
     """Equation 7: a sum over the semantic neighbours, weighted by a softmax of the operator's scores.
+
+        h_i = sum_j softmax_j(f_s(x_i, x_j)) x_j
 
     `operator` is Equation 4 unless given. A centre with no neighbours gets nothing from attention.
     """
@@ -21,7 +23,7 @@ class SemanticEncoder(Encoder):
         self.operator = SemanticOperator(width) if operator is None else operator
 
     def attend(self, x: Tensor, neighbors: Neighborhood) -> tuple[Tensor, Tensor]:
-        x = lowered(normalize(x))
+        x = to_autocast(normalize(x))
         if isinstance(neighbors, Neighbors):
             scores = self.operator.score(x[:, None], normalize(neighbors.states), self.heads)[:, :, 0]
             weights = masked_softmax(scores, neighbors.mask[:, None])

@@ -4,12 +4,14 @@ import torch
 from torch import Tensor, nn
 
 from det.nn.encoder import Encoder
-from det.nn.functional import lowered, normalize
+from det.nn.functional import normalize, to_autocast
 from det.nn.neighbors import AllPairs, Neighborhood, Neighbors, attend_all_pairs, attend_edges, masked_softmax
 
 
 class StructuralEncoder(Encoder):
-    """Equation 3: multi-head dot-product attention from a centre over itself and its graph neighbours.
+    """Equation 3: multi-head dot-product attention from a centre i over itself and its graph neighbours j.
+
+        h_i = sum_j softmax_j(q_i . k_j / sqrt(size)) v_j
 
     The caller lists the centre among its neighbours, and adds position information to their states or as a bias.
     """
@@ -21,7 +23,7 @@ class StructuralEncoder(Encoder):
         self.value = nn.Linear(width, width, bias=False)
 
     def attend(self, x: Tensor, neighbors: Neighborhood) -> tuple[Tensor, Tensor]:
-        x = lowered(normalize(x))
+        x = to_autocast(normalize(x))
         query = self.query(x).unflatten(-1, (self.heads, -1))
         query = query * query.size(-1) ** -0.5
         if isinstance(neighbors, Neighbors):

@@ -30,10 +30,6 @@ class NodeConfig(FetchingConfig):
     label_smoothing: Share = 0.1
     residual: bool = False
 
-    @property
-    def variant(self) -> str:
-        return super().variant if self.model == "det" else self.model
-
 
 def defaults_for(counts: dict[str, int]) -> dict[str, Any]:
     """The defaults that a graph has in place of `NodeConfig`'s, whose heavy dropout suits few nodes of many words."""

@@ -11,7 +11,7 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import to_torch_csr_tensor
 
 from det.nn import DETBlock, semantic_search
-from det.nn.functional import dropout, lowered, normalize
+from det.nn.functional import dropout, normalize, to_autocast
 from det.nn.operators import OPERATORS
 from det.node.config import NodeConfig
 from det.node.graph import NodeGraph
@@ -36,7 +36,7 @@ class Features(nn.Module):
 
     def forward(self) -> Tensor:
         if self.dense:
-            x = dropout(lowered(self.values), self.config.feature_dropout, self.training) @ self.weight
+            x = dropout(to_autocast(self.values), self.config.feature_dropout, self.training) @ self.weight
         else:
             values = dropout(self.values, self.config.feature_dropout, self.training)
             x = F.embedding_bag(self.columns, self.weight, self.offsets[:-1], mode="sum", per_sample_weights=values)
@@ -133,6 +133,7 @@ class Baseline(nn.Module):
     def forward(self, edge_index: Tensor) -> tuple[Tensor, Tensor]:
         x = _rescaled(self.features(), self.config.input_scale)
         for layer in self.layers:
+            x = x.float()  # the layers count neighbours in the type of `x`, and bfloat16 stops counting at 256
             x = normalize(x + layer(x, edge_index)) if self.config.residual else layer(x, edge_index)
             x = dropout(x.relu(), self.config.dropout, self.training)
         return self.head(x), x

@@ -1,8 +1,9 @@
 """What the pipeline keeps of a trained node classifier: scores, the control, and an extract of its attention."""
 
 from det.core.data import fixed_sample
-from det.core.records import Record, random_neighbors
+from det.core.records import Record
 from det.core.runs import Run
+from det.core.scoring import random_neighbors
 from det.node.describe import describe
 from det.node.model import NodeDET
 from det.node.task import NodeTask
@@ -10,7 +11,7 @@ from det.node.task import NodeTask
 
 def scored(run: Run[NodeTask]) -> Record:
     """Score the validation and test nodes, once with the semantic neighbours and once with random ones."""
-    task, curve = run._task, [point for point in run.info["curve"] if "accuracy" in point]
+    task, curve = run.task, [point for point in run.info["curve"] if "accuracy" in point]
     record = run.info | {"curve": curve} | _scores(run)
     if isinstance(task.model, NodeDET) and task.config.semantic:
         with random_neighbors(task.model.semantic_ids, len(task.y), task.config.seed):
@@ -24,5 +25,5 @@ def _scores(run: Run[NodeTask]) -> Record:
 
 def extract(run: Run[NodeTask]) -> Record:
     """Describe a random sample of nodes. A baseline has no attention to show."""
-    task = run._task
+    task = run.task
     return {"nodes": describe(task, fixed_sample(len(task.y), 200).tolist())} if task.config.model == "det" else {}

@@ -6,10 +6,12 @@ from typing import Any
 from det.core.errors import DetError
 from det.core.parallel import processes
 from det.core.runs import Run, open_run, train_run
+from det.io.node.datasets import NodeData, load_graph
 from det.node.config import NodeConfig, defaults_for
-from det.node.datasets import NodeData, load_graph
 from det.node.graph import NodeGraph
 from det.node.task import NodeTask
+
+config_of = NodeConfig.of
 
 
 def train(
@@ -21,11 +23,11 @@ def train(
     """
     if processes() > 1:
         raise DetError("node classification takes a whole graph in each step, so it cannot run under torchrun")
-    graph = load_graph(data, NodeConfig.of(settings).seed)
-    config = NodeConfig.of(defaults_for(graph.counts()) | settings)
+    graph = load_graph(data, config_of(settings).seed)
+    config = config_of(defaults_for(graph.counts()) | settings)
     return train_run("node", NodeTask(graph, config), graph, out, overwrite, progress)
 
 
 def load_run(folder: str | Path, device: str = "auto") -> Run[NodeTask]:
     """Open a run folder."""
-    return open_run("node", folder, device, lambda data, settings: NodeTask(NodeGraph(**data), NodeConfig.of(settings)))
+    return open_run("node", folder, device, lambda data, settings: NodeTask(NodeGraph(**data), config_of(settings)))

@@ -45,6 +45,9 @@ class NodeTask:
         shuffled = (centre + torch.rand(centre.shape, dtype=torch.float64, device=self.device)).argsort()
         return [self.edge_index[:, shuffled[self.kept]].flip(0)]
 
+    def shapes(self) -> Iterable[Tensor]:
+        return self.batches()
+
     def loss(self, batch: Tensor) -> Tensor:
         """Line 11 of Algorithm 1."""
         config, train = self.config, self.members[0]

@@ -3,11 +3,11 @@
 import pandas as pd
 
 from det.core.records import Record
-from det.report.arms import ABLATIONS, OPERATORS, Comparison, ablations, arms, comparisons, studies
 from det.report.cost import overhead, run_seconds
 from det.report.intervals import estimate, gain, units
 from det.report.paper import datasets, printed
-from det.report.table import METRICS, NAMES, NOT_RUN, Table, digits, literal, readable
+from det.report.pooling import ABLATIONS, OPERATORS, Comparison, ablations, arms, comparisons, studies
+from det.report.saving import METRICS, NAMES, NOT_RUN, Table, digits, literal, readable
 
 _METRICS = {"kg": ("mr", "mrr"), "node": ("accuracy",), "graph": ("mae",)}
 _TASKS = {"ZINC": "graph", "Cora": "node", "CiteSeer": "node", "PubMed": "node", "FB15k-237": "kg", "WN18RR": "kg"}

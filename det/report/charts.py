@@ -12,11 +12,11 @@ from matplotlib.ticker import MaxNLocator
 from det.core.records import Record
 from det.report import theme
 from det.report.analyses import by_relation
-from det.report.arms import OPERATORS, arms, comparisons, studies
 from det.report.cost import overhead, run_seconds
 from det.report.intervals import Estimate, estimate
 from det.report.paper import datasets
-from det.report.table import NAMES
+from det.report.pooling import OPERATORS, arms, comparisons, studies
+from det.report.saving import NAMES
 
 _MOST = 12  # relations in a chart
 

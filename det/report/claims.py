@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from det.arms import BASELINES
 from det.core.records import Record
-from det.report.arms import BASELINES, CONTROL, OPERATORS, Arms, Comparison, ablations, arms, comparisons, studies
 from det.report.cost import overhead
 from det.report.intervals import Estimate, estimate, gain, sign
 from det.report.paper import datasets, printed, quoted
-from det.report.table import METRICS, NAMES, NOT_RUN, Table, digits, readable
+from det.report.pooling import CONTROL, OPERATORS, Arms, Comparison, ablations, arms, comparisons, studies
+from det.report.saving import METRICS, NAMES, NOT_RUN, Table, digits, readable
 from det.report.tables import best_baseline
 
 YES, NO, UNSURE = "reproduced", "not reproduced", "inconclusive"

@@ -4,11 +4,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from det.arms import BASELINES
 from det.core.records import Record
 from det.report import theme
-from det.report.arms import BASELINES, CONTROL, arms
 from det.report.paper import quoted
-from det.report.table import NAMES
+from det.report.pooling import CONTROL, arms
+from det.report.saving import NAMES
 
 
 def learning_curves(records: list[Record]) -> Figure:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from det.report.intervals import Estimate
-from det.report.table import METRICS, NAMES, Table, digits
+from det.report.saving import METRICS, NAMES, Table, digits
 
 
 def headline(summary: pd.DataFrame) -> Table:

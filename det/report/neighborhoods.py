@@ -7,11 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from det.core.records import Record
-from det.kg.record import FIGURE_4
+from det.core.records import FIGURE_4, Record
 from det.report import theme
-from det.report.arms import studies
-from det.report.table import readable
+from det.report.pooling import studies
+from det.report.saving import readable
 
 
 def figure4(records: list[Record]) -> Figure:

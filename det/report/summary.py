@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from det.core.records import Record
-from det.report.arms import CONTROL, OPERATORS, Arm, Arms, ablations, arms, comparisons, studies
 from det.report.cost import run_seconds
 from det.report.intervals import Estimate, estimate, student, units
 from det.report.paper import quoted
+from det.report.pooling import CONTROL, OPERATORS, Arm, Arms, ablations, arms, comparisons, studies
 
 COLUMNS = (
     "artifact,dataset,model,metric,split,value,std,ci_low,ci_high,runs,paper,profile,schedule,device,train_seconds"

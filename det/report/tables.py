@@ -5,11 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from det.arms import BASELINES
 from det.core.records import Record
-from det.report.arms import BASELINES, CONTROL, Comparison, arms, comparisons
 from det.report.intervals import Estimate, estimate, gain
 from det.report.paper import datasets, quoted
-from det.report.table import METRICS, NAMES, NOT_RUN, Table, digits
+from det.report.pooling import CONTROL, Comparison, arms, comparisons
+from det.report.saving import METRICS, NAMES, NOT_RUN, Table, digits
 
 _QUOTED = "Rows from the paper are quoted, not measured here."
 

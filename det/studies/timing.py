@@ -20,9 +20,9 @@ def time_training(task: str, data: str, settings: dict[str, Any], rounds: int, f
         model: train(data, Path(folder, model), overwrite=True, **settings | {"epochs": 1, "semantic": model == "det"})
         for model in ("structural", "det")
     }
-    clocks = {model: _clock(run._task) for model, run in runs.items()}
+    clocks = {model: _clock(run.task) for model, run in runs.items()}
     measured = [{model: clock() for model, clock in clocks.items()} for _ in range(1 + rounds)][1:]
-    config, every = runs["det"]._task.config.of(settings), runs["det"]._task.search_every
+    config, every = runs["det"].task.config.of(settings), runs["det"].task.search_every
     return {
         **{key: runs["det"].info[key] for key in ("device", "precision", "versions", "commit", "data_sha256")},
         "settings": config.model_dump(),

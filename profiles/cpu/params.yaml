@@ -1,4 +1,5 @@
 # The cpu profile: `dvc repro profiles/cpu/dvc.yaml`. docs/pipeline.md describes the entries.
+# The tuned settings stand here alone. The gpu profile builds on them.
 profile: cpu
 root: ../..
 device: cpu
@@ -83,19 +84,19 @@ kg:
     data: WN18RR
     schedule: short
     seeds: [0]
-    settings: &wn-short {<<: *wn, epochs: 20, validate_every: 2}
-  WN18RR-dual-no-fetch: {<<: *wn-arm, settings: {<<: *wn-short, fetch_weight: 0}}
-  WN18RR-structural: {<<: *wn-arm, settings: {<<: *wn-short, semantic: false}}
+    settings: {<<: *wn, epochs: 20, validate_every: 2}
+  WN18RR-dual-no-fetch: {<<: *wn-arm, arm: dual-no-fetch}
+  WN18RR-structural: {<<: *wn-arm, arm: structural}
   FB15k-237-short: &fb-arm
     data: FB15k-237
     schedule: short
     seeds: [0]
-    settings: &fb-short {<<: *fb, epochs: 5, validate_every: 1}
-  FB15k-237-dual-no-fetch: {<<: *fb-arm, settings: {<<: *fb-short, fetch_weight: 0}}
-  FB15k-237-structural: {<<: *fb-arm, settings: {<<: *fb-short, semantic: false}}
-  FB15k-237-infonce: {<<: *fb-arm, settings: {<<: *fb-short, operator: infonce}}
-  FB15k-237-l1: {<<: *fb-arm, settings: {<<: *fb-short, operator: l1}}
-  FB15k-237-l2: {<<: *fb-arm, settings: {<<: *fb-short, operator: l2}}
+    settings: {<<: *fb, epochs: 5, validate_every: 1}
+  FB15k-237-dual-no-fetch: {<<: *fb-arm, arm: dual-no-fetch}
+  FB15k-237-structural: {<<: *fb-arm, arm: structural}
+  FB15k-237-infonce: {<<: *fb-arm, arm: det-infonce}
+  FB15k-237-l1: {<<: *fb-arm, arm: det-l1}
+  FB15k-237-l2: {<<: *fb-arm, arm: det-l2}
 
 # On each dataset, DET and each baseline choose among equally many candidates.
 node:
@@ -108,10 +109,11 @@ node:
     candidates: [{}, {input_scale: 8}, {lr: 0.005, feature_dropout: 0.6}, {hops: 10, input_scale: 8}]
   Cora-gcn: &cora-gcn
     <<: *cora-det
-    settings: &cora-baseline {model: gcn, blocks: 2, epochs: 100, dropout: 0.5, weight_decay: 0.1, input_scale: 0}
+    arm: gcn
+    settings: &cora-baseline {blocks: 2, epochs: 100, dropout: 0.5, weight_decay: 0.1, input_scale: 0}
     candidates: [{}, {feature_decay: 0.0005}, {input_scale: 1}, {input_scale: 1, residual: true, blocks: 3}]
-  Cora-graphsage: {<<: *cora-gcn, settings: {<<: *cora-baseline, model: graphsage}}
-  Cora-gat: {<<: *cora-gcn, settings: {<<: *cora-baseline, model: gat}}
+  Cora-graphsage: {<<: *cora-gcn, arm: graphsage}
+  Cora-gat: {<<: *cora-gcn, arm: gat}
 
   CiteSeer: &citeseer-det
     data: CiteSeer
@@ -126,14 +128,15 @@ node:
       - {feature_decay: 0.005, input_scale: 16, label_smoothing: 0.5}
   CiteSeer-gcn: &citeseer-gcn
     <<: *citeseer-det
-    settings: &citeseer-baseline {<<: *cora-baseline, feature_decay: 0.01}
+    arm: gcn
+    settings: {<<: *cora-baseline, feature_decay: 0.01}
     candidates:
       - {blocks: 1}
       - {blocks: 1, feature_decay: 0.003, weight_decay: 3, label_smoothing: 0, lr: 0.02}
       - {input_scale: 1}
       - {input_scale: 1, residual: true}
-  CiteSeer-graphsage: {<<: *citeseer-gcn, settings: {<<: *citeseer-baseline, model: graphsage}}
-  CiteSeer-gat: {<<: *citeseer-gcn, settings: {<<: *citeseer-baseline, model: gat}}
+  CiteSeer-graphsage: {<<: *citeseer-gcn, arm: graphsage}
+  CiteSeer-gat: {<<: *citeseer-gcn, arm: gat}
 
   PubMed: &pubmed-det
     data: PubMed
@@ -154,6 +157,7 @@ node:
     candidates: [{}, {input_scale: 4}]
   PubMed-gcn: &pubmed-gcn
     <<: *pubmed-det
+    arm: gcn
     settings: &pubmed-baseline
       <<: *cora-baseline
       epochs: 200
@@ -163,15 +167,15 @@ node:
       node_dropout: 0
       feature_decay: 0.001
     candidates: [{}, {input_scale: 2}]
-  PubMed-graphsage: {<<: *pubmed-gcn, settings: {<<: *pubmed-baseline, model: graphsage}}
-  PubMed-gat: {<<: *pubmed-gcn, settings: {<<: *pubmed-baseline, model: gat}}
+  PubMed-graphsage: {<<: *pubmed-gcn, arm: graphsage}
+  PubMed-gat: {<<: *pubmed-gcn, arm: gat}
 
   Computers: &computers-det
     data: Computers
     schedule: full
     seeds: [0, 1, 2]
     tuning_splits: 1
-    settings: &amazon
+    settings:
       <<: *pubmed
       epochs: 150
       optimizer: muon
@@ -183,44 +187,45 @@ node:
     candidates: [{input_scale: 0, semantic_dropout: 0}, {input_scale: 2, feature_decay: 0.0001}]
   Computers-gcn: &computers-gcn
     <<: *computers-det
-    settings: &computers-baseline {<<: *pubmed-baseline, epochs: 400, feature_decay: 0, dropout: 0.3}
+    arm: gcn
+    settings: {<<: *pubmed-baseline, epochs: 400, feature_decay: 0, dropout: 0.3}
     candidates: [{blocks: 2}, {blocks: 4}]
-  Computers-graphsage: {<<: *computers-gcn, settings: {<<: *computers-baseline, model: graphsage}}
-  Computers-gat: {<<: *computers-gcn, settings: {<<: *computers-baseline, model: gat}}
+  Computers-graphsage: {<<: *computers-gcn, arm: graphsage}
+  Computers-gat: {<<: *computers-gcn, arm: gat}
 
   Photo: {<<: *computers-det, data: Photo}
   Photo-gcn: &photo-gcn {<<: *computers-gcn, data: Photo}
-  Photo-graphsage: {<<: *photo-gcn, settings: {<<: *computers-baseline, model: graphsage}}
-  Photo-gat: {<<: *photo-gcn, settings: {<<: *computers-baseline, model: gat}}
+  Photo-graphsage: {<<: *photo-gcn, arm: graphsage}
+  Photo-gat: {<<: *photo-gcn, arm: gat}
 
   # The arms of Table 6.
   Cora-short: &cora-arm
     data: Cora
     schedule: short
     seeds: *ten
-    settings: &cora-short {<<: *cora, epochs: 40}
-  Cora-dual-no-fetch: {<<: *cora-arm, settings: {<<: *cora-short, fetch_weight: 0}}
-  Cora-structural: {<<: *cora-arm, settings: {<<: *cora-short, semantic: false}}
-  Cora-semantic: {<<: *cora-arm, settings: {<<: *cora-short, structural: false}}
-  Cora-semantic-no-fetch: {<<: *cora-arm, settings: {<<: *cora-short, structural: false, fetch_weight: 0}}
+    settings: {<<: *cora, epochs: 40}
+  Cora-dual-no-fetch: {<<: *cora-arm, arm: dual-no-fetch}
+  Cora-structural: {<<: *cora-arm, arm: structural}
+  Cora-semantic: {<<: *cora-arm, arm: semantic}
+  Cora-semantic-no-fetch: {<<: *cora-arm, arm: semantic-no-fetch}
   CiteSeer-short: &citeseer-arm
     data: CiteSeer
     schedule: short
     seeds: *ten
-    settings: &citeseer-short {<<: *citeseer, epochs: 40}
-  CiteSeer-dual-no-fetch: {<<: *citeseer-arm, settings: {<<: *citeseer-short, fetch_weight: 0}}
-  CiteSeer-structural: {<<: *citeseer-arm, settings: {<<: *citeseer-short, semantic: false}}
-  CiteSeer-semantic: {<<: *citeseer-arm, settings: {<<: *citeseer-short, structural: false}}
-  CiteSeer-semantic-no-fetch: {<<: *citeseer-arm, settings: {<<: *citeseer-short, structural: false, fetch_weight: 0}}
+    settings: {<<: *citeseer, epochs: 40}
+  CiteSeer-dual-no-fetch: {<<: *citeseer-arm, arm: dual-no-fetch}
+  CiteSeer-structural: {<<: *citeseer-arm, arm: structural}
+  CiteSeer-semantic: {<<: *citeseer-arm, arm: semantic}
+  CiteSeer-semantic-no-fetch: {<<: *citeseer-arm, arm: semantic-no-fetch}
   PubMed-short: &pubmed-arm
     data: PubMed
     schedule: short
     seeds: [0, 1, 2]
-    settings: &pubmed-short {<<: *pubmed, epochs: 75}
-  PubMed-dual-no-fetch: {<<: *pubmed-arm, settings: {<<: *pubmed-short, fetch_weight: 0}}
-  PubMed-structural: {<<: *pubmed-arm, settings: {<<: *pubmed-short, semantic: false}}
-  PubMed-semantic: {<<: *pubmed-arm, settings: {<<: *pubmed-short, structural: false}}
-  PubMed-semantic-no-fetch: {<<: *pubmed-arm, settings: {<<: *pubmed-short, structural: false, fetch_weight: 0}}
+    settings: {<<: *pubmed, epochs: 75}
+  PubMed-dual-no-fetch: {<<: *pubmed-arm, arm: dual-no-fetch}
+  PubMed-structural: {<<: *pubmed-arm, arm: structural}
+  PubMed-semantic: {<<: *pubmed-arm, arm: semantic}
+  PubMed-semantic-no-fetch: {<<: *pubmed-arm, arm: semantic-no-fetch}
 
 graph:
   ZINC: &zinc-det
@@ -229,7 +234,7 @@ graph:
     seeds: [0]
     settings: &zinc {width: 64, blocks: 4, epochs: 120, weight_decay: 0.2, validate_every: 3}
   ZINC-plus: {<<: *zinc-det, settings: {<<: *zinc, blocks: 1, epochs: 180, walks: 16, bond_layers: 6}}
-  ZINC-graphormer: {<<: *zinc-det, settings: {<<: *zinc, semantic: false}}
+  ZINC-graphormer: {<<: *zinc-det, arm: structural}
   PCQM4Mv2-sample: {data: PCQM4Mv2-sample, schedule: full, seeds: [0], settings: {epochs: 20, readout: mean}}
 
   # The arms of Table 6.
@@ -237,9 +242,9 @@ graph:
     data: ZINC
     schedule: short
     seeds: [0]
-    settings: &zinc-short {<<: *zinc, epochs: 24}
-  ZINC-structural: {<<: *zinc-arm, settings: {<<: *zinc-short, semantic: false}}
-  ZINC-semantic-no-fetch: {<<: *zinc-arm, settings: {<<: *zinc-short, structural: false}}
+    settings: {<<: *zinc, epochs: 24}
+  ZINC-structural: {<<: *zinc-arm, arm: structural}
+  ZINC-semantic-no-fetch: {<<: *zinc-arm, arm: semantic-no-fetch}
 
 # Your datasets, such as `Elements: {task: kg, data: examples/elements.csv}`.
 own: {}

@@ -5,31 +5,31 @@ device: cpu
 
 kg:
   UMLS: {data: UMLS, schedule: full, seeds: [0]}
-  UMLS-short: &umls {data: UMLS, schedule: short, seeds: [0], settings: &umls-short {width: 48, epochs: 6}}
-  UMLS-dual-no-fetch: {<<: *umls, settings: {<<: *umls-short, fetch_weight: 0}}
-  UMLS-structural: {<<: *umls, settings: {<<: *umls-short, semantic: false}}
-  UMLS-infonce: {<<: *umls, settings: {<<: *umls-short, operator: infonce}}
-  UMLS-l1: {<<: *umls, settings: {<<: *umls-short, operator: l1}}
-  UMLS-l2: {<<: *umls, settings: {<<: *umls-short, operator: l2}}
+  UMLS-short: &umls {data: UMLS, schedule: short, seeds: [0], settings: {width: 48, epochs: 6}}
+  UMLS-dual-no-fetch: {<<: *umls, arm: dual-no-fetch}
+  UMLS-structural: {<<: *umls, arm: structural}
+  UMLS-infonce: {<<: *umls, arm: det-infonce}
+  UMLS-l1: {<<: *umls, arm: det-l1}
+  UMLS-l2: {<<: *umls, arm: det-l2}
 
 node:
-  KarateClub: &karate {data: KarateClub, schedule: full, seeds: [0, 1, 2], settings: &karate-full {epochs: 30}}
-  KarateClub-gcn: {<<: *karate, settings: {<<: *karate-full, model: gcn}}
-  KarateClub-graphsage: {<<: *karate, settings: {<<: *karate-full, model: graphsage}}
-  KarateClub-gat: {<<: *karate, settings: {<<: *karate-full, model: gat}}
-  KarateClub-dual-no-fetch: {<<: *karate, settings: {<<: *karate-full, fetch_weight: 0}}
-  KarateClub-structural: {<<: *karate, settings: {<<: *karate-full, semantic: false}}
-  KarateClub-semantic: {<<: *karate, settings: {<<: *karate-full, structural: false}}
-  KarateClub-semantic-no-fetch: {<<: *karate, settings: {<<: *karate-full, structural: false, fetch_weight: 0}}
+  KarateClub: &karate {data: KarateClub, schedule: full, seeds: [0, 1, 2], settings: {epochs: 30}}
+  KarateClub-gcn: {<<: *karate, arm: gcn}
+  KarateClub-graphsage: {<<: *karate, arm: graphsage}
+  KarateClub-gat: {<<: *karate, arm: gat}
+  KarateClub-dual-no-fetch: {<<: *karate, arm: dual-no-fetch}
+  KarateClub-structural: {<<: *karate, arm: structural}
+  KarateClub-semantic: {<<: *karate, arm: semantic}
+  KarateClub-semantic-no-fetch: {<<: *karate, arm: semantic-no-fetch}
 
 graph:
   NCI-TPSA: &nci
     data: NCI-TPSA
     schedule: full
     seeds: [0]
-    settings: &nci-full {epochs: 4, width: 48, blocks: 1, validate_every: 1}
-  NCI-TPSA-structural: {<<: *nci, settings: {<<: *nci-full, semantic: false}}
-  NCI-TPSA-semantic-no-fetch: {<<: *nci, settings: {<<: *nci-full, structural: false}}
+    settings: {epochs: 4, width: 48, blocks: 1, validate_every: 1}
+  NCI-TPSA-structural: {<<: *nci, arm: structural}
+  NCI-TPSA-semantic-no-fetch: {<<: *nci, arm: semantic-no-fetch}
 
 # Your datasets, such as `Elements: {task: kg, data: examples/elements.csv}`.
 own: {}

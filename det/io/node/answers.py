@@ -1,0 +1,42 @@
+"""Asking a trained classifier about nodes by name."""
+
+import pandas as pd
+import torch
+
+from det.core.errors import DetError, warn
+from det.core.runs import Run
+from det.io.answers import Names, neighbor_table
+from det.node.model import NodeDET
+from det.node.task import NodeTask
+
+
+def predict(run: Run[NodeTask], *, known: bool = False) -> pd.DataFrame:
+    """The likeliest `label` of each `node` that has none, and its `probability`. With `known`, of every node."""
+    graph = run.task.graph
+    probability, label = run.task.predict().softmax(1).cpu().max(1)
+    labels = [graph.classes[i] if graph.classes else str(i) for i in label.tolist()]
+    table = pd.DataFrame({"node": graph.node_names(), "label": labels, "probability": probability.numpy()})
+    if not known and (graph.y >= 0).all():
+        warn("every node has a label: pass --known (known=True) to predict those too")
+    return table if known else table[(graph.y < 0).numpy()].reset_index(drop=True)
+
+
+def neighbors(run: Run[NodeTask], node: str | int, top: int = 10) -> pd.DataFrame:
+    """A node's graph neighbours, and those that the model fetched, as `node`, `kind` and `score`."""
+    task, names = run.task, run.task.graph.node_names()
+    if not isinstance(task.model, NodeDET):
+        raise DetError("this run holds a baseline, which has no semantic neighbours")
+    centre, (source, target) = Names(names, "node")[node], task.edge_index
+    fetched = task.model.semantic_ids[centre]
+    return neighbor_table(task.model.operator, _states(task), names, centre, target[source == centre], fetched, top)
+
+
+def embeddings(run: Run[NodeTask]) -> pd.DataFrame:
+    """Each node's state after the first encoder, by which neighbours are fetched, indexed by its name."""
+    return pd.DataFrame(_states(run.task).cpu().numpy(), pd.Index(run.task.graph.node_names(), name="node"))
+
+
+@torch.no_grad()
+def _states(task: NodeTask) -> torch.Tensor:
+    states: torch.Tensor = task.model.eval()(task.edge_index)[1]
+    return states

@@ -1,0 +1,1 @@
+"""DET+ for knowledge graphs."""

@@ -1,0 +1,53 @@
+"""A table of the report, the three forms that it is saved in, and the words that all tables share."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from det.arms import ARMS
+from det.io.spreadsheets import spreadsheet_csv
+
+NAMES = {label: arm.name for label, arm in ARMS.items()}
+METRICS = {"mrr": "MRR", "mr": "MR", "hits@1": "Hits@1", "hits@10": "Hits@10", "accuracy": "accuracy", "mae": "MAE"}
+NOT_RUN = "not run"
+_LATEX = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"})  # pandas leaves these
+
+
+class Table(NamedTuple):
+    title: str
+    note: str
+    cells: pd.DataFrame
+
+    def markdown(self) -> str:
+        """The cells alone."""
+        return str(self.cells.map(literal).rename(columns=literal).to_markdown(index=False, disable_numparse=True))
+
+    def _repr_markdown_(self) -> str:
+        return f"**{self.title}.** {self.note}\n\n{self.markdown()}\n"
+
+    def save(self, stem: Path) -> "Table":
+        """Write Markdown, CSV, and a LaTeX tabular that needs booktabs."""
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        stem.with_suffix(".md").write_text(self._repr_markdown_(), encoding="utf-8")
+        stem.with_suffix(".csv").write_text(spreadsheet_csv(self.cells), encoding="utf-8")
+        tabular = self.cells.to_latex(index=False, escape=True).translate(_LATEX)
+        tabular = re.sub(r"(?m)^(?=[\[*])", "{}", tabular)  # or the line break before would take it as its option
+        stem.with_suffix(".tex").write_text(f"% {self.title}. {self.note}\n{tabular}", encoding="utf-8")
+        return self
+
+
+def literal(text: object) -> str:
+    """`text`, such that Markdown reads no HTML, mathematics, emphasis or link in it."""
+    return re.sub(r"[\\`*_|$<>&~]|(?<=\])\(", lambda sign: f"&#{ord(sign[0])};", str(text))
+
+
+def digits(metric: str) -> str:
+    """The format of a metric's values."""
+    return {"mr": ".1f", "accuracy": ".2f", "mae": ".4f"}.get(metric, ".3f")
+
+
+def readable(relation: str) -> str:
+    """WordNet's `_has_part` as the paper spells it."""
+    return relation.replace("_", " ").strip() if relation.startswith("_") else relation
