@@ -35,13 +35,41 @@ def test_random_triples_score_at_chance(tmp_path):
 def test_the_context_is_the_training_edges_less_the_queried_one(hide):
     task, graph = tiny_task("kg", hide=hide, neighbors=64, **PLAIN)
     edges = {e for h, r, t in graph.train.tolist() for e in ((h, r, t), (t, r + 3, h))}
-    context = task.training_context(task.queries)
+    context = task.training_context(task.queries[:, None])[0]
     for (source, relation, answer), relations, entities, mask in zip(task.queries.tolist(), *context, strict=True):
         seen = set(zip(relations[mask].tolist()[1:], entities[mask].tolist()[1:], strict=True))
         every_edge = hide == "pair" or source == answer
         assert seen == {
             (r, t) for h, r, t in edges if h == source and not (t == answer and (every_edge or r == relation))
         }
+
+
+@pytest.mark.parametrize("states", ["cached", "mixed", "live"])
+@pytest.mark.parametrize("heads", [1, 2])
+def test_queries_that_share_their_tokens_get_the_loss_and_gradient_of_those_that_do_not(states, heads):
+    settings = {"neighbors": 64, "negatives": 0, "fetch_weight": 0, "fetched_states": states, "semantic_heads": heads}
+    task, _ = tiny_task("kg", shared_queries=4, **PLAIN | settings)
+    task.search()
+    batch, table = task.batches()[0], task.model.entities.weight
+    shared, apart = task.loss(batch), task.loss(batch.view(-1, 1, 3))
+    torch.testing.assert_close(shared, apart)
+    torch.testing.assert_close(torch.autograd.grad(shared, table), torch.autograd.grad(apart, table))
+
+
+def test_groups_share_a_source_and_ask_each_query_once_in_expectation():
+    index = tiny_task("kg")[0].index
+    groups = torch.cat([index.groups(8) for _ in range(1000)])
+    assert (index.source[groups] == index.source[groups[:, :1]]).all()
+    assert (groups.flatten().bincount() / 1000).tolist() == pytest.approx([1] * len(index.source), abs=0.12)
+
+
+@pytest.mark.parametrize(("states", "reached"), [("cached", (0, 0)), ("mixed", (1, 0)), ("live", (1, 1))])
+def test_how_far_the_gradient_reaches_into_a_semantic_neighbor(states, reached):
+    model = tiny_task("kg", fetched_states=states)[0].model
+    ids, table = torch.tensor([[0]]), model.entities.weight
+    loss = (model.states_of(ids, model.entities(ids)) * torch.randn(16)).sum() + 0 * table.sum()
+    touched = torch.autograd.grad(loss, table)[0].abs().sum(1) > 0
+    assert (touched[0], touched[1:].any()) == reached
 
 
 def test_every_edge_of_a_hub_is_sampled_equally_often():
@@ -54,28 +82,28 @@ def test_every_edge_of_a_hub_is_sampled_equally_often():
 
 def test_an_epoch_asks_every_query():
     task, _ = tiny_task("kg", batch_size=70)
-    assert torch.equal(torch.cat(task.batches()).unique(dim=0), task.queries.unique(dim=0))
+    assert torch.equal(torch.cat(task.batches())[:, 0].unique(dim=0), task.queries.unique(dim=0))
 
 
 @pytest.mark.parametrize("masked_answers", [0, 64])
 def test_the_full_softmax_is_cross_entropy(masked_answers):
     task, _ = tiny_task("kg", negatives=0, fetch_weight=0, label_smoothing=0, masked_answers=masked_answers, **PLAIN)
-    task.model.eval()
-    task.training_context = lambda batch: task.model.context(batch[:, 0])
+    task.model.eval().cache_states()
+    task.training_context = lambda batch: (task.model.context(batch[:, 0, 0]), batch[:, 0, 0] < 0)
     source, relation, answer = task.queries.unbind(1)
     scores = task.model(source, relation)
     for row, (s, r, a) in enumerate(task.queries.tolist() if masked_answers else []):
         scores[row, answer[(source == s) & (relation == r) & (answer != a)]] = -torch.inf
-    torch.testing.assert_close(task.loss(task.queries), F.cross_entropy(scores, answer))
+    torch.testing.assert_close(task.loss(task.queries[:, None]), F.cross_entropy(scores, answer))
 
 
 def test_label_smoothing_is_torchs():
     task, _ = tiny_task("kg", negatives=0, fetch_weight=0, label_smoothing=0.3, masked_answers=0, **PLAIN)
-    task.model.eval()
-    task.training_context = lambda batch: task.model.context(batch[:, 0])
+    task.model.eval().cache_states()
+    task.training_context = lambda batch: (task.model.context(batch[:, 0, 0]), batch[:, 0, 0] < 0)
     source, relation, answer = task.queries.unbind(1)
     expected = F.cross_entropy(task.model(source, relation), answer, label_smoothing=0.3)
-    torch.testing.assert_close(task.loss(task.queries), expected)
+    torch.testing.assert_close(task.loss(task.queries[:, None]), expected)
 
 
 def test_sampled_negatives_estimate_a_sum_over_all_entities_without_bias():

@@ -1,9 +1,8 @@
-"""The trials' other readings differ from the library's only where they say, and the docs give what was measured."""
+"""The trials' other implementations differ from the library's only where they say, and the docs give what was measured."""
 
 from pathlib import Path
 
 import pandas as pd
-import pytest
 import torch
 import torch.nn.functional as F
 import yaml
@@ -15,10 +14,10 @@ from trials.implementations import IMPLEMENTATIONS
 ROOT = Path(__file__).parents[1]
 
 
-def task_and_model(reading, **settings):
+def task_and_model(name, **settings):
     task, _ = tiny_task("kg", **settings)
     task.search()
-    model = IMPLEMENTATIONS[reading](task.index, task.config)
+    model = IMPLEMENTATIONS[name](task.index, task.config)
     model.load_state_dict(task.model.state_dict())
     return task, model.eval()
 
@@ -33,16 +32,6 @@ def test_full_attention_lets_the_edges_attend_to_each_other():
     for _, weights in layers[::2]:
         assert torch.equal(weights > 0, present[:, None, None].expand(-1, 2, present.size(1), -1))
     assert len(layers) == 4
-
-
-@pytest.mark.parametrize("unasked", [True, False])
-def test_asked_keys_are_the_cached_states_when_no_relation_is_asked(unasked):
-    task, model = task_and_model("asked-keys")
-    for each in (task.model, model):
-        each.query_relations.weight.data *= not unasked
-        each.eval().cache_states()
-    queries = task.queries[:20, :2].T
-    assert torch.allclose(model(*queries), task.model(*queries), atol=1e-5) == unasked
 
 
 def test_the_docs_give_each_trial_as_it_was_recorded():

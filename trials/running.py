@@ -1,54 +1,46 @@
 """One trial, from its settings to its scores. None looks at test data."""
 
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-import torch
-
-from det import graph, kg
+from det import graph, kg, node
 from det.core.device import seeded
-from det.core.runs import train_run
+from det.core.runs import Run, train_run
 from det.core.scoring import random_neighbors
-from det.kg.config import KGConfig
-from det.kg.index import both_directions
-from det.kg.task import KGTask
+from det.kg.run import new_task
 from trials.implementations import IMPLEMENTATIONS
+
+Scores = dict[str, float]
 
 
 def run(task: str, data: str, settings: dict[str, Any], folder: Path) -> dict[str, Any]:
-    info, scores = {"kg": _kg, "graph": _graph}[task](data, settings, folder)
+    trained, scores = {"kg": _kg, "node": _node, "graph": _graph}[task](data, settings, folder)
+    info = trained.info
     return {"commit": info["commit"], "device": info["device"], "minutes": sum(info["seconds"].values()) / 60} | scores
 
 
-def _graph(data: str, settings: dict[str, Any], folder: Path) -> tuple[dict[str, Any], dict[str, float]]:
+def _graph(data: str, settings: dict[str, Any], folder: Path) -> tuple[Run, Scores]:
     trained = graph.train(data, folder, overwrite=True, progress=False, **settings)
-    return trained.info, {split: trained.evaluate(split)["mae"] for split in ("valid", "train")}
+    return trained, {split: trained.evaluate(split)["mae"] for split in ("valid", "train")}
 
 
-def _kg(data: str, settings: dict[str, Any], folder: Path) -> tuple[dict[str, Any], dict[str, float]]:
-    triples, reading = kg.load_graph(data), settings.pop("reading", None)
-    task = KGTask(triples, KGConfig.of(settings))
-    if reading:
+def _node(data: str, settings: dict[str, Any], folder: Path) -> tuple[Run, Scores]:
+    seeds = range(settings.pop("splits"))
+    runs = [node.train(data, folder, overwrite=True, progress=False, seed=seed, **settings) for seed in seeds]
+    return runs[0], {"valid": fmean(each.evaluate("valid")["accuracy"] for each in runs)}
+
+
+def _kg(data: str, settings: dict[str, Any], folder: Path) -> tuple[Run, Scores]:
+    if implementation := settings.pop("implementation", None):
+        task = new_task(kg.load_graph(data), settings)
         with seeded(task.device, task.config.seed):
-            task.model = IMPLEMENTATIONS[reading](task.index, task.config).to(task.device)
-    info = train_run("kg", task, triples, folder, overwrite=True, progress=False).info
-    reciprocal = task.ranks("valid").reciprocal()
-    scores = {"valid": reciprocal.mean().item()}
-    if task.config.path_length:
-        task.model.paths = None
-        return info, scores | {"without_paths": task.evaluate("valid")["mrr"]}
-    return info, (scores | _control(task, reciprocal) if task.config.semantic else scores)
-
-
-def _control(task: KGTask, reciprocal: torch.Tensor) -> dict[str, float]:
-    """The MRR with random semantic neighbours, and both MRRs on the queries whose answer had been fetched."""
-    with random_neighbors(task.model.semantic_ids, task.index.entities, task.config.seed):
-        control = task.ranks("valid").reciprocal()
-    source, _, answer = both_directions(task.ranked_triples("valid"), len(task.graph.relations)).unbind(1)
-    fetched = (task.model.semantic_ids.cpu()[source] == answer[:, None]).any(1)
-    return {
-        "control": control.mean().item(),
-        "fetched_answers": int(fetched.sum()),
-        "fetched_valid": reciprocal[fetched].mean().item(),
-        "fetched_control": control[fetched].mean().item(),
-    }
+            task.model = IMPLEMENTATIONS[implementation](task.index, task.config).to(task.device)
+        trained = train_run("kg", task, task.graph, folder, overwrite=True, progress=False)
+    else:
+        trained = kg.train(data, folder, overwrite=True, progress=False, **settings)
+    task, scores = trained.task, {"valid": trained.info["curve"][trained.info["best_epoch"] - 1]["mrr"]}
+    if task.has_control:
+        with random_neighbors(task.model.semantic_ids, task.index.entities, task.config.seed):
+            scores["control"] = task.evaluate("valid")["mrr"]
+    return trained, scores

@@ -1,4 +1,4 @@
-# Each trial is its group's base with a change. `reading` names a model of readings.py.
+# Each trial is its group's base with a change. `implementation` names a model of implementations.py.
 WN18RR:
   task: kg
   data: WN18RR
@@ -19,20 +19,24 @@ WN18RR:
     masked_answers: 16
     search_every: 3
     validate_every: 10
+    shared_queries: 2
+    fetched_states: mixed
+    fetch_on: states
+    fetch_weight: 1
+    hide_fetched: false
   trials:
     base: {}
     another-seed: {seed: 1}
     structural: {semantic: false}
-    fetched-stay: {hide_fetched: false}
-    16-stay: {hide_fetched: false, semantic_neighbors: 16}
-    fetch-weight-1-stay: {hide_fetched: false, fetch_weight: 1}
-    paths: {path_length: 5, path_edges: 256, path_weight: 3}
-    source-hidden-stay: {hide_fetched: false, source_dropout: 0.85}
+    live: {fetched_states: live}
+    cached: {fetched_states: cached}
+    on-embeddings: {fetch_on: embeddings}
+    light-fetching: {fetch_weight: 0.1}
+    hidden: {hide_fetched: true}
+    unshared: {shared_queries: 1}
+    four-share: {shared_queries: 4}
     two-blocks: {blocks: 2}
-    full-attention: {blocks: 2, reading: full-attention}
-    embedding-keys: {reading: embedding-keys}
-    asked-keys: {reading: asked-keys}
-    asked-keys-stay: {reading: asked-keys, hide_fetched: false}
+    full-attention: {blocks: 2, implementation: full-attention}
 
 FB15k-237:
   task: kg
@@ -40,11 +44,11 @@ FB15k-237:
   base:
     width: 96
     expansion: 1
-    epochs: 4
+    epochs: 5
     batch_size: 1024
     lr: 0.008
     embedding_lr: 0.01
-    neighbors: 10
+    neighbors: 32
     hide: pair
     dropout: 0
     neighbor_dropout: 0.1
@@ -52,12 +56,17 @@ FB15k-237:
     embedding_dropout: 0.15
     answer_dropout: 0.1
     label_smoothing: 0.25
-    validate_every: 4
+    validate_every: 5
+    shared_queries: 8
+    fetched_states: mixed
+    fetch_on: states
+    fetch_weight: 1
+    hide_fetched: false
   trials:
     base: {}
-    paths: {path_length: 2, path_edges: 1000, path_weight: 0.6}
-    32-neighbours: {neighbors: 32}
-    two-blocks: {blocks: 2}
+    structural: {semantic: false}
+    live: {fetched_states: live}
+    large-batch: {batch_size: 2048, lr: 0.011, embedding_lr: 0.014}
 
 ZINC:
   task: graph

@@ -9,11 +9,14 @@ class KGConfig(FetchingConfig):
     """The defaults suit a graph of some thousand triples. docs/settings.md describes each."""
 
     batch_size: Size = 512
-    neighbors: Size = 8
+    shared_queries: Size = 1
+    neighbors: Count = 8
     hide: Literal["edge", "pair"] = "edge"
     neighbor_dropout: Share = 0.1
     source_dropout: Share = 0.2
     hide_fetched: bool = True
+    fetched_states: Literal["cached", "mixed", "live"] = "cached"
+    fetch_on: Literal["embeddings", "states"] = "embeddings"
     embedding_dropout: Share = 0.3
     answer_dropout: Share = 0.2
     label_smoothing: Share = 0.1

@@ -41,7 +41,7 @@ def describe(task: KGTask, source: int, relation: int | None = None, top: int = 
         if structural:
             found["relations"] = [relations[i] for i in context.relations[mask].tolist()]
         if model.operator is not None:
-            found["scores"] = rounded(model.operator(model.entities(centre), model.entities(ids[mask]))[0])
+            found["scores"] = rounded(model.operator(model.keys(centre), model.keys(ids[mask]))[0])
         return found
 
     known = _known_answers(graph, source, relation)

@@ -37,6 +37,15 @@ class TripleIndex:
         rows, mask = self._spread(self.first[source], self.degree[source], limit, random)
         return Edges(self.relation[rows], self.target[rows], mask)
 
+    def groups(self, size: int) -> Tensor:
+        """Rows, dealt at random into groups of `size` that share their source. Each row comes once, in expectation."""
+        device = self.source.device
+        shuffled = (self.source + torch.rand(len(self.source), dtype=torch.float64, device=device)).argsort()
+        count = (self.degree + torch.randint_like(self.degree, size)) // size
+        source, number = _numbered(count if count.any() else self.degree.sign())
+        place = (number[:, None] * size + torch.arange(size, device=device)) % self.degree[source, None]
+        return shuffled[self.first[source, None] + place]
+
     def sample_answers(self, source: Tensor, relation: Tensor, limit: int) -> tuple[Tensor, Tensor]:
         """Each query's answers or, past `limit`, a random sample of them, and their mask: [B, limit] each."""
         rows, mask = self._spread(*self.answer_range(source, relation), limit, random=True)

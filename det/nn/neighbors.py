@@ -16,9 +16,9 @@ from torch import Tensor
 
 
 class Neighbors(NamedTuple):
-    """Up to K neighbours for each of B centre nodes."""
+    """Up to K neighbours for each of B centre nodes. With S below B, each B / S centres in a row share their states."""
 
-    states: Tensor  # [B, K, width], of about unit scale
+    states: Tensor  # [S, K, width], of about unit scale
     mask: Tensor  # [B, K], false for padding
 
 

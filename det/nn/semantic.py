@@ -25,9 +25,11 @@ class SemanticEncoder(Encoder):
     def attend(self, x: Tensor, neighbors: Neighborhood) -> tuple[Tensor, Tensor]:
         x = to_autocast(normalize(x))
         if isinstance(neighbors, Neighbors):
-            scores = self.operator.score(x[:, None], normalize(neighbors.states), self.heads)[:, :, 0]
-            weights = masked_softmax(scores, neighbors.mask[:, None])
-            return (weights.mT[..., None] * _by_head(neighbors.states, scores)).sum(1).flatten(1), weights
+            states, mask = neighbors
+            scores = self.operator.score(x.unflatten(0, (len(states), -1)), normalize(states), self.heads)
+            weights = masked_softmax(scores, mask.unflatten(0, (len(states), 1, -1)))  # [S, heads, B / S, K]
+            summary = weights.to(states.dtype) @ _by_head(states, scores).transpose(1, 2)
+            return summary.transpose(1, 2).reshape(x.shape), weights.transpose(1, 2).flatten(0, 1)
         if isinstance(neighbors, AllPairs):
             scores = self.operator.score(x, x, self.heads)
             return attend_all_pairs(scores, _by_head(x, scores), neighbors.mask)

@@ -41,6 +41,8 @@ class StructuralEncoder(Encoder):
         # Only the centre queries. So the key and value maps move to its side of the products, by
         # q.(W n) = (W'q).n and sum(a W n) = W sum(a n), and no neighbour needs a matrix product.
         key, value = (linear.weight.unflatten(0, (self.heads, -1)) for linear in (self.key, self.value))
-        scores = torch.einsum("bhe,hed->bhd", query, key) @ neighbors.states.mT
-        weights = masked_softmax(scores, neighbors.mask[:, None])
-        return torch.einsum("bhd,hed->bhe", weights @ neighbors.states, value).flatten(1), weights
+        states, (centres, size) = neighbors.states, neighbors.mask.shape
+        scores = torch.einsum("bhe,hed->bhd", query, key).reshape(len(states), -1, states.size(2)) @ states.mT
+        weights = masked_softmax(scores.view(centres, self.heads, size), neighbors.mask[:, None])
+        summary = (weights.view_as(scores) @ states).view(centres, self.heads, -1)
+        return torch.einsum("bhd,hed->bhe", summary, value).flatten(1), weights

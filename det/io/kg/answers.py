@@ -56,7 +56,8 @@ def neighbors(run: Run[KGTask], entity: str, top: int = 10) -> pd.DataFrame:
     model, index, names = run.task.model, run.task.index, run.task.graph.entities
     centre = Names(names, "entity")[entity]
     linked = index.target[index.source == centre]
-    return neighbor_table(model.operator, model.entities.weight, names, centre, linked, model.semantic_ids[centre], top)
+    model.cache_states()
+    return neighbor_table(model.operator, model.keys(), names, centre, linked, model.semantic_ids[centre], top)
 
 
 def embeddings(run: Run[KGTask]) -> pd.DataFrame:

@@ -41,8 +41,10 @@ class PlusTask(KGTask):
 
     def loss(self, batch: Tensor) -> Tensor:
         loss, y = self.loss_and_states(batch)
-        few = self.config.path_queries
-        return loss + self._path_loss(y[:few].detach(), batch[:few]) if self.config.path_length else loss
+        if not self.config.path_length:
+            return loss
+        few = self.config.path_queries  # one of each group, so that their sources differ
+        return loss + self._path_loss(y[:: batch.size(1)][:few].detach(), batch[:few, 0])
 
     def _path_loss(self, y: Tensor, batch: Tensor) -> Tensor:
         """The paths learn what DET's scores leave open. No gradient goes back to DET."""
