@@ -30,6 +30,7 @@ ARMS = {
     "semantic-no-fetch": Arm(
         "Semantic only, no fetching loss", {"structural": False, "fetch_weight": 0}, ablates=("node", "graph")
     ),
+    "no-neighbors": Arm("No neighbours", {"semantic": False, "neighbors": 0}, ("kg",)),
     CONTROL: Arm("Random semantic neighbours", None, FETCHING),  # the trained DET, scored again
     "det-infonce": Arm("InfoNCE", {"operator": "infonce"}, artifact="figure6"),
     "det-l1": Arm("L1", {"operator": "l1"}, artifact="figure6"),

@@ -22,6 +22,7 @@ from det.nn import (
 )
 from det.nn.fetching import Adjacency
 from det.nn.functional import dropout
+from det.nn.search import _top
 
 close = torch.testing.assert_close
 A, B = torch.tensor([[1.0, -1, 1, -1]]), torch.tensor([[1.0, 1, -1, -1]])  # normalised already; |A - B| = 0, 2, 2, 0
@@ -155,3 +156,9 @@ def test_dropout_drops_its_share_and_keeps_the_mean(p):
     dropped = dropout(torch.ones(500_001), p, training=True)
     assert (dropped == 0).float().mean().item() == pytest.approx(p, abs=0.005)
     assert dropped.mean().item() == pytest.approx(1, abs=0.02)
+
+
+def test_the_quick_top_of_a_wide_table_is_torchs():
+    scores = torch.randn(20, 1003)
+    scores[0, -1] = 9  # among the columns that fill no group
+    assert torch.equal(_top(scores, 5)[1].sort().values, scores.topk(5).indices.sort().values)

@@ -1,4 +1,4 @@
-"""The trials' other implementations differ from the library's only where they say, and the docs give what was measured."""
+"""The trials' other implementation differs from the library's only where it says, and the docs give each trial."""
 
 from pathlib import Path
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
+from importlib.util import find_spec
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from torch import Tensor
 
 from det.core.errors import DetError
-from det.nn import DETBlock, Operator
+from det.nn import DETBlock, Operator, semantic_search
 from det.nn.operators import OPERATORS
 
 Count = Annotated[int, Field(ge=0)]
@@ -94,9 +96,16 @@ class FetchingConfig(Config):
     semantic_neighbors: Size = 4
     search_every: Size = 2
     shortlist: Count = 32
+    quantized_search: bool = False
 
     @model_validator(mode="after")
     def _shortlist_suffices(self) -> Self:
         if 0 < self.shortlist < self.semantic_neighbors:
             raise DetError("setting 'shortlist' must be 0 (exact search) or at least 'semantic_neighbors'")
         return self
+
+    def search(self, operator: Operator, x: Tensor, edge_index: Tensor) -> Tensor:
+        """Equation 6, with these settings."""
+        if self.quantized_search and not find_spec("faiss"):
+            raise DetError("the setting 'quantized_search' needs FAISS: pip install faiss-cpu")
+        return semantic_search(operator, x, edge_index, self.semantic_neighbors, self.shortlist, self.quantized_search)

@@ -12,6 +12,17 @@ FORMAT = 1
 FIGURE_4 = ("/m/059wk", "01835496")  # Nintendo and travel.v.01, which an extract always holds
 METRIC = {"kg": "mrr", "node": "accuracy", "graph": "mae"}  # by which each task is judged
 Record = dict[str, Any]
+# What a setting was before it existed, where that is not its default. Stored runs and records that lack it get this.
+_FORMERLY: dict[str, Record] = {
+    "kg": {"shared_queries": 1, "fetched_states": "cached", "fetch_on": "embeddings"},
+    "node": {"keep_hops": False},
+}
+
+
+def stored_settings(run: Record) -> Record:
+    """The settings that give a stored run's behaviour in today's code."""
+    settings: Record = run["settings"]
+    return _FORMERLY.get(run.get("task", ""), {}) | settings
 
 
 def write_record(path: str | Path, dataset: str, profile: str, schedule: str, runs: list[Record], **parts: Any) -> None:

@@ -18,6 +18,7 @@ from det.core.data import Dataset, Stored, read_tensors, write_tensors
 from det.core.device import compiler, describe, step_dtype
 from det.core.errors import DetError
 from det.core.files import PARTIAL, read_json, write_json
+from det.core.records import stored_settings
 from det.core.trainer import Task, fit
 
 FORMAT = 1
@@ -85,7 +86,7 @@ def open_run(
     info = read_manifest(folder)
     if info["task"] != name:
         raise DetError(f"{folder} holds a run of the {info['task']} task: open it with det.{info['task']}.load_run")
-    task = build(read_tensors(folder / GRAPH) | read_json(folder / NAMES), info["settings"] | {"device": device})
+    task = build(read_tensors(folder / GRAPH) | read_json(folder / NAMES), stored_settings(info) | {"device": device})
     task.model.load_state_dict(read_tensors(folder / MODEL))
     return Run(info, task)
 

@@ -4,8 +4,6 @@ from typing import Any, Literal
 
 from det.core.config import Config, Count, Expansion, Rate, Share, Size, Weight, Width
 
-MOST_PAIRS = 2**20  # of atoms in a batch, which bounds its memory
-
 
 class GraphConfig(Config):
     """The defaults suit some thousand molecules. Nothing is fetched: a semantic layer sees every atom."""
@@ -27,6 +25,6 @@ class GraphConfig(Config):
 
 
 def defaults_for(counts: dict[str, int]) -> dict[str, Any]:
-    """The defaults that suit this data: batches that fit in memory, and enough steps on few molecules."""
-    batch_size = min(64, max(16, counts["train"] // 32), max(2, MOST_PAIRS // counts["most_atoms"] ** 2))
+    """The defaults that suit this data: enough steps on few molecules."""
+    batch_size = min(64, max(16, counts["train"] // 32))
     return {"batch_size": batch_size, "epochs": min(100, max(20, 1000 * batch_size // max(1, counts["train"])))}

@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import shortest_path
 from torch import Tensor
 
 from det.core.data import SPLITS, Stored
@@ -90,18 +92,18 @@ def pair_encodings(molecule: Molecule) -> np.ndarray:
     Graphormer follows one shortest path. A mean over all of them does not depend on how atoms are numbered.
     """
     n, (source, target) = len(molecule.atoms), molecule.edge_index
-    adjacency, bonds = np.zeros((n, n)), np.zeros((molecule.bonds.shape[1], n, n))
-    adjacency[source, target] = 1
-    bonds[:, source, target] = molecule.bonds.T
-    distance, shares = np.where(np.eye(n), 0, APART), np.zeros_like(bonds)
-    # For pairs at distance `step`: how many shortest paths there are, and how many bonds of each kind lie on them.
-    paths, crossed = np.eye(n), np.zeros_like(bonds)
-    for step in range(1, n):
-        longer = paths @ adjacency
-        reached = (longer > 0) & (distance == APART)
-        if not reached.any():
-            break
-        paths, crossed = longer * reached, (crossed @ adjacency + paths @ bonds) * reached
-        distance[reached] = min(step, FAR)
-        shares += crossed / (np.maximum(paths, 1) * step)
-    return np.concatenate([distance[None], np.rint(255 * shares)]).transpose(1, 2, 0).astype(np.uint8)
+    steps = shortest_path(coo_array((np.ones(len(source)), (source, target)), (n, n)).tocsr(), unweighted=True)
+    # For each pair: how many shortest paths there are, then how many bonds of each kind lie on them.
+    counts = np.zeros((n, n, 1 + molecule.bonds.shape[1]))
+    counts[..., 0] = np.eye(n)
+    kinds = np.pad(molecule.bonds, ((0, 0), (1, 0)))
+    # A bond continues the shortest paths from `start` if it leads one step further away. Near ones go first.
+    start, bond = (np.isfinite(steps[:, source]) & (steps[:, target] == steps[:, source] + 1)).nonzero()
+    reach = steps[start, target[bond]]
+    order = reach.argsort(kind="stable")
+    for chosen in np.split(order, np.diff(reach[order]).nonzero()[0] + 1):
+        before = counts[start[chosen], source[bond[chosen]]]
+        np.add.at(counts, (start[chosen], target[bond[chosen]]), before + before[:, :1] * kinds[bond[chosen]])
+    shares = counts[..., 1:] / (np.maximum(counts[..., :1], 1) * np.maximum(steps, 1)[..., None])
+    distance = np.where(np.isinf(steps), APART, np.minimum(steps, FAR))
+    return np.concatenate([distance[..., None], np.rint(255 * shares)], 2).astype(np.uint8)

@@ -21,8 +21,7 @@ def train(
     given = config_of(settings)
     with in_turn(resolve(given.device)):
         molecules = load_molecules(data, given.target)
-    task = new_task(molecules, defaults_for(molecules.counts()) | settings)
-    return train_run("graph", task, molecules, out, overwrite, progress)
+    return train_run("graph", new_task(molecules, settings), molecules, out, overwrite, progress)
 
 
 def load_run(folder: str | Path, device: str = "auto") -> Run[GraphTask]:
@@ -31,7 +30,8 @@ def load_run(folder: str | Path, device: str = "auto") -> Run[GraphTask]:
 
 
 def new_task(molecules: Molecules, settings: dict[str, Any]) -> GraphTask:
-    config = config_of(settings)
+    """The task on `molecules`, with the defaults that suit them under `settings`."""
+    config = config_of(defaults_for(molecules.counts()) | settings)
     task: type[GraphTask] = import_module("det.plus.graph.model").PlusTask if config.extended else GraphTask
     return task(molecules, config)
 

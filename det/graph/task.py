@@ -8,12 +8,14 @@ from torch import Tensor
 from det.core.data import split_number
 from det.core.device import compiler, resolve, seeded
 from det.core.errors import DetError
-from det.graph.config import MOST_PAIRS, GraphConfig
+from det.core.parallel import processes
+from det.graph.config import GraphConfig
 from det.graph.model import GraphModel
 from det.graph.molecules import Batch, Molecules, Padder
 
-_JITTER = 5  # atoms of noise on the sizes that group molecules, so that batches differ between epochs
+_JITTER = 2  # atoms of noise on the sizes that group molecules, so that batches differ between epochs
 _SHAPES = 6  # padded sizes in a compiled step, which needs a graph for each
+_USUAL = 128  # atoms. Memory grows with their square, so larger molecules go in small batches of their own.
 
 
 class GraphTask:
@@ -28,8 +30,11 @@ class GraphTask:
         self.pad = Padder(molecules, device)
         self.train = self.members("train")
         self.members("valid")  # its lack is an error now, and not after an epoch
-        self.steps_per_epoch = -(-len(self.train) // config.batch_size)
-        self.multiple = -(-int(molecules.sizes.max()) // _SHAPES) if compiler(config.compile, device) else 1
+        # Each size class, with its number of batches.
+        self.classes = [
+            (self.train[at], -(-len(at) // most)) for at, most in self._by_size(molecules.sizes[self.train])
+        ]
+        self.steps_per_epoch = sum(steps for _, steps in self.classes)
         features, channels = molecules.atoms.size(1), molecules.pairs.size(1) - 1
         with seeded(device, config.seed):
             self.model = self.model_type(features, channels, molecules.targets[self.train], config).to(device)
@@ -44,21 +49,20 @@ class GraphTask:
         """Nothing is fetched."""
 
     def batches(self) -> Iterator[Batch]:
-        """Equal batches of molecules of about one size. A few molecules come twice, to fill the last."""
-        steps, sizes = self.steps_per_epoch, self.molecules.sizes
-        order = self.train[torch.randperm(len(self.train))]
-        order = torch.cat([order, order[: -len(order) % steps]])
-        groups = order[(sizes[order] + _JITTER * torch.rand(len(order))).argsort()].view(steps, -1)
-        groups = groups[torch.randperm(steps)]
-        return map(self.pad, groups.to(self.device), self._padded(sizes[groups].amax(1)).tolist())
+        """Batches of molecules of about one size. A few molecules come twice, so that those of a class are equal."""
+        batches: list[tuple[Tensor, int]] = []
+        for members, steps in self.classes:
+            order = members[torch.randperm(len(members))][torch.arange(steps * _rows(members, steps)) % len(members)]
+            groups = order[(self.molecules.sizes[order] + _JITTER * torch.rand(len(order))).argsort()].view(steps, -1)
+            padded = self._padded(self.molecules.sizes[groups].amax(1), members)
+            batches += zip(groups.to(self.device), padded.tolist(), strict=True)
+        return (self.pad(*batches[number]) for number in torch.randperm(len(batches)).tolist())
 
     def shapes(self) -> Iterator[Batch]:
-        smallest = self.train[self.molecules.sizes[self.train].argmin()]
-        chosen = smallest.repeat(-(-len(self.train) // self.steps_per_epoch)).to(self.device)
-        return (self.pad(chosen, n) for n in self._padded(self.molecules.sizes[self.train]).unique().tolist())
-
-    def _padded(self, sizes: Tensor) -> Tensor:
-        return (sizes + self.multiple - 1) // self.multiple * self.multiple
+        for members, steps in self.classes:
+            sizes = self.molecules.sizes[members]
+            smallest = members[sizes.argmin()].repeat(_rows(members, steps)).to(self.device)
+            yield from (self.pad(smallest, n) for n in self._padded(sizes, members).unique().tolist())
 
     def loss(self, batch: Batch) -> Tensor:
         error: Tensor = self.model(batch) - batch.targets
@@ -69,8 +73,9 @@ class GraphTask:
         """The prediction for each of the `chosen` among `pad`'s molecules, in that order."""
         sizes, predictions = pad.data.sizes.cpu()[chosen], torch.empty(len(chosen))
         self.model.eval()
-        for places in sizes.argsort().split(max(1, min(self.config.batch_size, MOST_PAIRS // int(sizes.max()) ** 2))):
-            predictions[places] = self.model(pad(chosen[places].to(self.device), int(sizes[places].max()))).cpu()
+        for at, most in self._by_size(sizes):
+            for places in at[sizes[at].argsort()].split(most):
+                predictions[places] = self.model(pad(chosen[places].to(self.device), int(sizes[places].max()))).cpu()
         return predictions
 
     def errors(self, split: str) -> Tensor:
@@ -81,3 +86,20 @@ class GraphTask:
     def evaluate(self, split: str) -> dict[str, float]:
         """The mean absolute error over molecules."""
         return {"mae": self.errors(split).mean().item()}
+
+    def _by_size(self, sizes: Tensor) -> Iterator[tuple[Tensor, int]]:
+        """The places of the molecules of up to 128 atoms, up to 256 and so on, with the most that a batch takes."""
+        doublings = (sizes / _USUAL).log2().ceil().clamp(min=0).long()
+        for number in doublings.unique().tolist():
+            most = min(self.config.batch_size, max(1, 64 // 4**number)) if number else self.config.batch_size
+            yield (doublings == number).nonzero()[:, 0], most
+
+    def _padded(self, sizes: Tensor, members: Tensor) -> Tensor:
+        compiled = compiler(self.config.compile, self.device)
+        multiple = -(-int(self.molecules.sizes[members].max()) // _SHAPES) if compiled else 1
+        return (sizes + multiple - 1) // multiple * multiple
+
+
+def _rows(members: Tensor, steps: int) -> int:
+    """The molecules in a batch: at least one for each process."""
+    return max(-(-len(members) // steps), processes())

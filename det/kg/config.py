@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from det.core.config import Count, FetchingConfig, Share, Size
 
+MANY_RELATIONS = 1000  # from which on `sparse_updates` covers the relations' tables too
+
 
 class KGConfig(FetchingConfig):
     """The defaults suit a graph of some thousand triples. docs/settings.md describes each."""
@@ -24,12 +26,16 @@ class KGConfig(FetchingConfig):
     masked_answers: Count = 0
 
     sparse_updates: bool = False
-    quantized_search: bool = False
     ranked_triples: Count = 0
 
 
 def defaults_for(counts: dict[str, int]) -> dict[str, Any]:
     """The defaults that a graph of this size has in place of `KGConfig`'s."""
+    # With many relations too, a step should touch only the rows that it uses.
+    return _by_size(counts) | ({"sparse_updates": True} if counts.get("relations", 0) >= MANY_RELATIONS else {})
+
+
+def _by_size(counts: dict[str, int]) -> dict[str, Any]:
     if counts["entities"] >= 100_000:
         schedule = {"epochs": 3, "batch_size": 1024, "search_every": 1, "validate_every": 1}
         return schedule | {"sparse_updates": True, "shortlist": 96, "quantized_search": True, "ranked_triples": 1000}

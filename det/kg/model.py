@@ -6,14 +6,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from det.kg.config import KGConfig
+from det.kg.config import MANY_RELATIONS, KGConfig
 from det.kg.index import Edges, TripleIndex
-from det.nn import Neighbors, semantic_search
+from det.nn import Neighbors
 from det.nn.encoder import FeedForward
 from det.nn.functional import dropout, normalize, to_autocast
 from det.nn.operators import OPERATORS
-
-MANY_RELATIONS = 1000  # from which on `sparse_updates` covers the relations' tables too
 
 
 class KGModel(nn.Module):
@@ -119,12 +117,10 @@ class KGModel(nn.Module):
     def search(self) -> None:
         """Find each entity's semantic neighbours (Equation 6)."""
         assert self.operator is not None
-        edge_index, config = torch.stack([self.index.source, self.index.target]), self.config
-        if config.fetch_on == "states":
+        if self.config.fetch_on == "states":
             self.cache_states()
-        self.semantic_ids[: self.unknown] = semantic_search(
-            self.operator, self.keys(), edge_index, config.semantic_neighbors, config.shortlist, config.quantized_search
-        )
+        edge_index = torch.stack([self.index.source, self.index.target])
+        self.semantic_ids[: self.unknown] = self.config.search(self.operator, self.keys(), edge_index)
 
     def drop(self, x: Tensor) -> Tensor:
         return dropout(x, self.config.embedding_dropout, self.training)

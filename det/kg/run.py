@@ -30,7 +30,7 @@ def train(
     given = config_of(settings)
     with in_turn(resolve(given.device)):
         graph = data if isinstance(data, KnowledgeGraph) else load_graph(data, given.seed)
-    return train_run("kg", new_task(graph, defaults_for(graph.counts()) | settings), graph, out, overwrite, progress)
+    return train_run("kg", new_task(graph, settings), graph, out, overwrite, progress)
 
 
 def load_run(folder: str | Path, device: str = "auto") -> Run[KGTask]:
@@ -39,7 +39,8 @@ def load_run(folder: str | Path, device: str = "auto") -> Run[KGTask]:
 
 
 def new_task(graph: KnowledgeGraph, settings: dict[str, Any]) -> KGTask:
-    config = config_of(settings)
+    """The task on `graph`, with the defaults that suit it under `settings`."""
+    config = config_of(defaults_for(graph.counts()) | settings)
     task: type[KGTask] = import_module("det.plus.kg.task").PlusTask if config.extended else KGTask
     return task(graph, config)
 

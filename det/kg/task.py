@@ -1,7 +1,6 @@
 """Knowledge-graph completion as the trainer sees it: batches, the loss, and validation."""
 
 from collections.abc import Callable, Iterable
-from importlib.util import find_spec
 
 import torch
 import torch.nn.functional as F
@@ -9,7 +8,6 @@ from torch import Tensor
 
 from det.core.data import fixed_sample
 from det.core.device import resolve, seeded, step_dtype
-from det.core.errors import DetError
 from det.kg.config import KGConfig
 from det.kg.graph import KnowledgeGraph
 from det.kg.index import Edges, TripleIndex, both_directions
@@ -33,8 +31,6 @@ class KGTask:
     def __init__(self, graph: KnowledgeGraph, config: KGConfig) -> None:
         device = resolve(config.device)
         self.graph, self.config, self.device = graph, config, device
-        if config.quantized_search and config.semantic and not find_spec("faiss"):
-            raise DetError("the setting 'quantized_search' needs FAISS: pip install faiss-cpu")
         self.compilable = not config.sparse_updates  # torch compiles no sparse gradient
         self.has_control, self.fetching = config.semantic, config.semantic and config.fetch_weight > 0
         self.dtype = step_dtype(config.precision, device)

@@ -37,10 +37,12 @@ def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
     return scores.masked_fill(~mask, torch.finfo(scores.dtype).min).softmax(-1) * mask
 
 
-def attend_all_pairs(scores: Tensor, values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-    """Sum `values` [B, n, heads, size] by a softmax of `scores` [B, heads, n, n] over the nodes that are no padding."""
-    weights = (scores.float() - 1e9 * ~mask[:, None, None]).softmax(-1)
-    return (weights @ values.transpose(1, 2)).transpose(1, 2).flatten(2), weights
+def attend_all_pairs(scores: Tensor, values: Tensor, pairs: AllPairs) -> tuple[Tensor, Tensor]:
+    """Sum `values` [B, heads, n, size] by a softmax of `scores` [B, heads, n, n] over the nodes that are no padding."""
+    padding = -1e9 * ~pairs.mask[:, None, None].expand(-1, 1, scores.size(2), -1)  # whole rows are added faster
+    scores = scores.float().add_(padding)
+    weights = (scores if pairs.bias is None else scores.add_(pairs.bias)).softmax(-1)
+    return (weights @ values).transpose(1, 2).flatten(2), weights
 
 
 def attend_edges(scores: Tensor, values: Tensor, edge_index: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,7 @@
 """The semantic operator f_s (Equation 4), and the three that section 5.5 compares it with."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from det.nn.functional import normalize
@@ -67,8 +68,21 @@ class SemanticOperator(InfoNCEOperator):
         self.w_l = nn.Parameter(-torch.ones(width))
 
     def compare(self, a: Tensor, b: Tensor, heads: int) -> Tensor:
-        distance = _differences(a.detach(), b.detach()).abs_() @ self.w_l
+        if a is b and a.ndim == 3:
+            distance = self._distances_within(a.detach())
+        else:
+            distance = (_differences(a.detach(), b.detach()).abs_() @ self.w_l[:, None])[..., 0]
         return torch.add(self.alpha * distance, super().compare(a, b, heads), alpha=1 - self.alpha)
+
+    def _distances_within(self, x: Tensor) -> Tensor:
+        """The first term among the nodes of `x` [B, n, width]. It is symmetric, so each pair is worked out once."""
+        nodes = torch.arange(x.size(1), device=x.device)
+        i, j = torch.tril_indices(len(nodes), len(nodes), device=x.device)
+        rows = x.transpose(0, 1).flatten(1)
+        differences = F.embedding(i, rows).sub_(F.embedding(j, rows)).abs_()
+        pairs = (differences.view(-1, self.width) @ self.w_l[:, None]).view(len(i), -1)
+        high, low = torch.maximum(nodes[:, None], nodes), torch.minimum(nodes[:, None], nodes)
+        return F.embedding(high * (high + 1) // 2 + low, pairs).permute(2, 0, 1)[:, None].contiguous()
 
 
 class L1Operator(Operator):

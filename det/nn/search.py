@@ -11,6 +11,7 @@ from det.nn.functional import normalize
 from det.nn.operators import Operator
 
 _CHUNK = 2**22  # the most numbers that one step of the search holds
+_GROUP = 32  # columns that `_top` first takes as one
 _CLUSTER, _READ = 2000, 50  # nodes in a cluster of the quantized search, and the clusters that it reads for a node
 Shortlists = Iterator[tuple[Tensor, Tensor, Tensor]]  # centres [B], their candidates [B, K], and which are remote
 
@@ -50,8 +51,21 @@ def _scanned(operator: Operator, x: Tensor, adjacency: Adjacency, count: int, ex
         start = centres[0] * nodes
         first, last = torch.searchsorted(adjacency.pairs, torch.stack([start, start + scores.numel()])).tolist()
         scores.view(-1)[adjacency.pairs[first:last] - start] = -torch.inf
-        rough, ids = scores.topk(count, sorted=False)
+        rough, ids = _top(scores, count)
         yield centres, ids, rough.isfinite()
+
+
+def _top(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`topk` of each row, several times sooner: the best columns lie in the groups of columns with the best maxima."""
+    groups = scores.size(1) // _GROUP
+    if groups < 4 * count:
+        return scores.topk(count, sorted=False)
+    best = scores[:, : groups * _GROUP].unflatten(1, (_GROUP, groups)).amax(1).topk(count, sorted=False).indices
+    members = (best[..., None] + groups * torch.arange(_GROUP, device=best.device)).flatten(1)
+    left_over = torch.arange(groups * _GROUP, scores.size(1), device=best.device).expand(len(best), -1)
+    columns = torch.cat([members, left_over], 1)
+    values, places = scores.gather(1, columns).topk(count, sorted=False)
+    return values, columns.gather(1, places)
 
 
 def _quantized(operator: Operator, x: Tensor, adjacency: Adjacency, count: int) -> Shortlists:

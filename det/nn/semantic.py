@@ -32,7 +32,7 @@ class SemanticEncoder(Encoder):
             return summary.transpose(1, 2).reshape(x.shape), weights.transpose(1, 2).flatten(0, 1)
         if isinstance(neighbors, AllPairs):
             scores = self.operator.score(x, x, self.heads)
-            return attend_all_pairs(scores, _by_head(x, scores), neighbors.mask)
+            return attend_all_pairs(scores, _by_head(x, scores).transpose(1, 2), AllPairs(neighbors.mask))
         source, target = (x.index_select(0, end)[:, None] for end in neighbors)
         scores = self.operator.score(target, source, self.heads)[:, :, 0, 0]
         return attend_edges(scores, _by_head(x, scores), neighbors)

@@ -1,6 +1,7 @@
 """The structural encoder: Equation 3."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from det.nn.encoder import Encoder
@@ -24,18 +25,22 @@ class StructuralEncoder(Encoder):
 
     def attend(self, x: Tensor, neighbors: Neighborhood) -> tuple[Tensor, Tensor]:
         x = to_autocast(normalize(x))
+        if isinstance(neighbors, AllPairs):
+            return self._attend_all_pairs(x, neighbors)
         query = self.query(x).unflatten(-1, (self.heads, -1))
         query = query * query.size(-1) ** -0.5
         if isinstance(neighbors, Neighbors):
             return self._attend_from_centre(query, neighbors)
         key, value = (linear(x).view_as(query) for linear in (self.key, self.value))
-        if isinstance(neighbors, AllPairs):
-            scores = (query.transpose(1, 2) @ key.permute(0, 2, 3, 1)).float()
-            scores = scores if neighbors.bias is None else scores + neighbors.bias
-            return attend_all_pairs(scores, value, neighbors.mask)
         source, target = neighbors
         scores = (query.float().index_select(0, target) * key.float().index_select(0, source)).sum(-1)
         return attend_edges(scores, value, neighbors)
+
+    def _attend_all_pairs(self, x: Tensor, neighbors: AllPairs) -> tuple[Tensor, Tensor]:
+        # One product and one copy serve all three maps.
+        maps = torch.cat([self.query.weight * (x.size(2) // self.heads) ** -0.5, self.key.weight, self.value.weight])
+        query, key, value = F.linear(x, maps).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).contiguous()
+        return attend_all_pairs(query @ key.mT, value, neighbors)
 
     def _attend_from_centre(self, query: Tensor, neighbors: Neighbors) -> tuple[Tensor, Tensor]:
         # Only the centre queries. So the key and value maps move to its side of the products, by

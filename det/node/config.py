@@ -1,5 +1,6 @@
 """The settings of node classification."""
 
+from importlib.util import find_spec
 from typing import Any, Literal
 
 from det.core.config import Count, Expansion, FetchingConfig, Rate, Share, Size, Weight, Width
@@ -21,6 +22,7 @@ class NodeConfig(FetchingConfig):
     weight_decay: Weight = 1.0
 
     hops: Count = 6
+    keep_hops: bool = True
     input_scale: Weight = 4.0
     neighbors: Count = 0
     feature_dropout: Share = 0.5
@@ -31,12 +33,15 @@ class NodeConfig(FetchingConfig):
     residual: bool = False
 
 
-def defaults_for(counts: dict[str, int]) -> dict[str, Any]:
+def defaults_for(counts: dict[str, int], homophily: float) -> dict[str, Any]:
     """The defaults that a graph has in place of `NodeConfig`'s, whose heavy dropout suits few nodes of many words."""
-    if counts["nodes"] < 5000 and counts["features"] >= 100:
-        return {}
-    schedule = {"epochs": 100, "validate_every": 5, "search_every": 25}
-    model = {"hops": 2, "input_scale": 2, "semantic_neighbors": 4}
-    return (
-        schedule | model | {"feature_dropout": 0.2, "node_dropout": 0, "semantic_dropout": 0.5, "feature_decay": 1e-3}
-    )
+    defaults: dict[str, Any] = {}
+    if counts["nodes"] >= 5000 or counts["features"] < 100:
+        defaults |= {"epochs": 100, "validate_every": 5, "search_every": 25}
+        defaults |= {"hops": 2, "input_scale": 2, "semantic_neighbors": 4}
+        defaults |= {"feature_dropout": 0.2, "node_dropout": 0, "semantic_dropout": 0.5, "feature_decay": 1e-3}
+    if counts["nodes"] >= 50_000 and find_spec("faiss"):
+        defaults |= {"quantized_search": True, "shortlist": 96}
+    if homophily < 0.25:  # edges join unlike nodes, so averaging over them would drown a node's own features
+        defaults["hops"] = 0
+    return defaults

@@ -10,7 +10,7 @@ from torch_geometric.nn import GATConv, GCNConv, SAGEConv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import to_torch_csr_tensor
 
-from det.nn import DETBlock, semantic_search
+from det.nn import DETBlock
 from det.nn.functional import dropout, normalize, to_autocast
 from det.nn.operators import OPERATORS
 from det.node.config import NodeConfig
@@ -71,7 +71,8 @@ class NodeDET(nn.Module):
         degree = torch.bincount(graph.edge_index[0], minlength=nodes).to(device)
         self.degree_class = (2 * degree.log1p()).round().long().clamp(max=15)
         self.features = Features(graph, config, device)
-        self.hops = Hops(graph, config.hops, width, device) if config.hops and config.structural else nn.Identity()
+        hops = config.hops * (config.structural or config.keep_hops)
+        self.hops = Hops(graph, hops, width, device) if hops else nn.Identity()
         self.centrality = nn.Embedding(16, width)
         nn.init.normal_(self.centrality.weight, std=0.02)
         self.operator = OPERATORS[config.operator](width) if config.semantic else None
@@ -106,10 +107,7 @@ class NodeDET(nn.Module):
         """Find each node's semantic neighbours (Equation 6) by its encoded state."""
         assert self.operator is not None
         _, states = self.eval()(edge_index)
-        config = self.config
-        self.semantic_ids = semantic_search(
-            self.operator, states, edge_index, config.semantic_neighbors, config.shortlist
-        )
+        self.semantic_ids = self.config.search(self.operator, states, edge_index)
 
 
 class Baseline(nn.Module):

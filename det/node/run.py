@@ -24,10 +24,14 @@ def train(
     if processes() > 1:
         raise DetError("node classification takes a whole graph in each step, so it cannot run under torchrun")
     graph = load_graph(data, config_of(settings).seed)
-    config = config_of(defaults_for(graph.counts()) | settings)
-    return train_run("node", NodeTask(graph, config), graph, out, overwrite, progress)
+    return train_run("node", new_task(graph, settings), graph, out, overwrite, progress)
 
 
 def load_run(folder: str | Path, device: str = "auto") -> Run[NodeTask]:
     """Open a run folder."""
-    return open_run("node", folder, device, lambda data, settings: NodeTask(NodeGraph(**data), config_of(settings)))
+    return open_run("node", folder, device, lambda data, settings: new_task(NodeGraph(**data), settings))
+
+
+def new_task(graph: NodeGraph, settings: dict[str, Any]) -> NodeTask:
+    """The task on `graph`, with the defaults that suit it under `settings`."""
+    return NodeTask(graph, config_of(defaults_for(graph.counts(), graph.homophily()) | settings))

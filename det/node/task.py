@@ -54,7 +54,7 @@ class NodeTask:
         scores, states = self.model(batch)
         loss = F.cross_entropy(scores[train].float(), self.y[train], label_smoothing=config.label_smoothing)
         loss = loss + config.feature_decay / 2 * self.model.features.weight.square().sum()
-        if not (self.search_every and config.fetch_weight):
+        if not (config.model == "det" and config.semantic and config.fetch_weight):
             return loss
         assert isinstance(self.model, NodeDET) and self.model.operator is not None
         fetching = graph_fetching_loss(self.model.operator, states, self.edge_index, self.adjacency)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from det.arms import ARMS, CONTROL, FETCHING, TASKS, arm_of
-from det.core.records import Record
+from det.core.records import Record, stored_settings
 
 OPERATORS = ("det", *(label for label, arm in ARMS.items() if arm.artifact == "figure6"))
 # The cells that the paper fills in Table 6, and the control.
@@ -76,7 +76,7 @@ def _changes(record: Record, group: list[Record]) -> str:
 
 def _differing(record: Record, main: Record) -> Record:
     """Leaves out the arm's own switches, what was tuned for each arm, and a setting that either record predates."""
-    settings, others = (each["runs"][0]["settings"] for each in (record, main))
+    settings, others = (stored_settings(each["runs"][0]) for each in (record, main))
     tuned = {key for each in (record, main) for trial in each.get("trials", []) for key in trial["settings"]}
     free = _INCIDENTAL | tuned | set(arm_of(record["model"]).settings or ())
     return {key: value for key, value in settings.items() if key not in free and others.get(key, value) != value}

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from torch_geometric.data import Data
-from torch_geometric.datasets import Amazon, KarateClub, Planetoid
+from torch_geometric.datasets import Actor, Amazon, KarateClub, Planetoid, WebKB
 
 from det.core.errors import DetError
 from det.io.download import benchmark_named, by_torch_geometric, data_folder
@@ -13,12 +13,18 @@ from det.io.tables import Source, file_in
 from det.node.graph import NodeGraph
 
 NodeData: TypeAlias = str | Path | tuple[Source, Source] | Data
-_LOADERS = {"Cora": Planetoid, "CiteSeer": Planetoid, "PubMed": Planetoid, "Computers": Amazon, "Photo": Amazon}
+# Each benchmark's loader, and the files that it needs. `Actor`, `Texas` and `Wisconsin` keep their ten fixed splits.
+_LOADERS = {
+    **dict.fromkeys(["Cora", "CiteSeer", "PubMed"], (Planetoid, "the eight files ind.{}.*")),
+    **dict.fromkeys(["Computers", "Photo"], (Amazon, "amazon_electronics_{}.npz")),
+    **dict.fromkeys(["Texas", "Wisconsin"], (WebKB, "out1_*.txt and {}_split_*.npz")),
+    "Actor": (Actor, "out1_*.txt and film_split_*.npz"),
+}
 DOWNLOADED = tuple(_LOADERS)
 
 
 def load_graph(data: NodeData, seed: int = 0) -> NodeGraph:
-    """A benchmark is downloaded when absent, and always gets the random split of `seed`."""
+    """A benchmark is downloaded when absent. `seed` draws its split, or picks one of its fixed ones."""
     if isinstance(data, Data):
         return NodeGraph.from_data(data, seed)
     if isinstance(data, tuple):
@@ -28,10 +34,15 @@ def load_graph(data: NodeData, seed: int = 0) -> NodeGraph:
     if path.is_dir():
         return read_graph(file_in(path, "nodes"), file_in(path, "edges"), seed)
     name = benchmark_named(data, [*_LOADERS, "KarateClub"])
-    if name == "KarateClub":
-        graph = KarateClub()[0]
-    else:
-        files = f"amazon_electronics_{name}.npz" if _LOADERS[name] is Amazon else f"the eight files ind.{name}.*"
-        with by_torch_geometric(_LOADERS[name].url, files.lower(), data_folder() / name / "raw"):
-            graph = _LOADERS[name](str(data_folder()), name)[0]
-    return NodeGraph.from_data(Data(x=graph.x, edge_index=graph.edge_index, y=graph.y), seed)
+    graph = KarateClub()[0] if name == "KarateClub" else _benchmark(name)
+    if graph.get("train_mask", graph.y).ndim == 1:  # no split, or one that has too few training nodes
+        graph = Data(x=graph.x, edge_index=graph.edge_index, y=graph.y)
+    return NodeGraph.from_data(graph, seed)
+
+
+def _benchmark(name: str) -> Data:
+    (loader, files), folder = _LOADERS[name], data_folder() / name
+    # The loaders disagree on their arguments and on the letter case of their folder. This one is always NAME/.
+    places = {"raw_dir": str(folder / "raw"), "processed_dir": str(folder / "processed")}
+    with by_torch_geometric(loader.url, files.format(name.lower()), folder / "raw"):
+        return type(name, (loader,), places)(str(folder), *[name] * (loader is not Actor))[0]
