@@ -8,7 +8,7 @@ import torch
 from benchmarks.measuring import QUICK, Row
 from det import kg
 from det.core.data import fixed_sample
-from det.kg.config import defaults_for
+from det.kg.config import defaults_by_size
 from det.kg.task import KGTask
 from det.nn.functional import normalize
 
@@ -16,7 +16,9 @@ CENTRES = 500
 
 
 def fast_paths(scratch: Path) -> Iterator[Row]:
-    large = {key: defaults_for({"entities": 10**6})[key] for key in ("sparse_updates", "quantized_search", "shortlist")}
+    large = {
+        key: defaults_by_size({"entities": 10**6})[key] for key in ("sparse_updates", "quantized_search", "shortlist")
+    }
     plain = kg.train("WN18RR", scratch / "plain", **QUICK)
     fast = kg.train("WN18RR", scratch / "fast", **QUICK | large)
     ours, baseline = (run.evaluate("valid")["mrr"] for run in (fast, plain))
@@ -31,7 +33,7 @@ def recall(name: str, task: KGTask) -> Row:
     task.search()
     model, everyone = task.model, torch.arange(task.index.entities, device=task.device)
     assert model.operator is not None
-    x, found, top = normalize(model.entities.weight[: model.unknown]), 0, task.config.semantic_neighbors
+    x, found, top = normalize(model.keys()), 0, task.config.semantic_neighbors
     for centre in fixed_sample(len(x), CENTRES).to(task.device):
         scores = torch.cat([model.operator.score(x[centre, None], part).flatten() for part in x.split(4096)])
         exact = scores.masked_fill(~task.adjacency.remote(centre, everyone), -torch.inf).topk(top).indices

@@ -38,7 +38,11 @@ ARMS = {
     "gcn": Arm("GCN", {"model": "gcn"}, ("node",), "table3"),
     "graphsage": Arm("GraphSAGE", {"model": "graphsage"}, ("node",), "table3"),
     "gat": Arm("GAT", {"model": "gat"}, ("node",), "table3"),
-    "det+": Arm("DET+", None, ("kg", "graph"), "table2"),
+    # These go beyond the paper.
+    "det-text": Arm("DET, fetching by text", {"model": "det-text"}, ("kg",), against="structural"),
+    "det+": Arm("DET+", {"model": "det+"}, ("kg",), "table2"),  # on molecules, settings of `_PLUS` make it
+    "det+text": Arm("DET+ with texts", {"model": "det+text"}, ("kg",), "table2"),
+    "det+inductive": Arm("DET+ inductive", {"model": "det+inductive"}, ("kg",), "inductive"),
 }
 BASELINES = tuple(label for label, arm in ARMS.items() if arm.artifact == "table3")
 _PLUS = ("path_length", "walks", "bond_layers")  # any of these above 0 goes beyond the paper

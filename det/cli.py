@@ -52,10 +52,14 @@ def _train(arguments: argparse.Namespace) -> str:
     from det.core.parallel import rank
 
     settings = dict(arguments.set) | _given(arguments, "epochs", "seed")
-    for key in settings.keys() & {"data", "out", "overwrite", "progress"}:  # arguments of `train`
+    for key in settings.keys() & {"data", "out", "names", "overwrite", "progress"}:  # arguments of `train`
         raise DetError(f"unknown setting '{key}'")
+    if arguments.names and arguments.task != "kg":
+        raise DetError("--names is for knowledge graphs")
     task = import_module(f"det.{arguments.task}")
-    run = task.train(arguments.data, arguments.out, overwrite=arguments.overwrite, **settings)
+    run = task.train(
+        arguments.data, arguments.out, overwrite=arguments.overwrite, **settings | _given(arguments, "names")
+    )
     return "" if rank() else _json({s: run.evaluate(s) for s in ("valid", "test") if run.info["counts"][s]})
 
 
@@ -139,6 +143,7 @@ def _parser() -> argparse.ArgumentParser:
 
     train = command(_train, "train a model, or resume an unfinished run", ["kg", "node", "graph"])
     train.add_argument("--out", required=True, metavar="RUN", help="the folder for the trained run")
+    train.add_argument("--names", metavar="FILE", help="kg: a table of id, name and, if you have one, description")
     train.add_argument("--epochs", type=int, metavar="N", help="passes over the training data")
     train.add_argument("--seed", type=int, metavar="S", help="seeds training, and a split of triples or nodes")
     train.add_argument(

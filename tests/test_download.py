@@ -14,6 +14,7 @@ from det.io.kg import datasets
 from det.io.node.datasets import load_graph
 
 IDS, SYNSETS = b"01\t_hypernym\t02\n", b"dog.n.01\t_hypernym\tcanine.n.02\n"
+TEXTS = b"01\tdog, a pet, mostly\n02\tcanine\n"
 
 
 @pytest.fixture
@@ -28,12 +29,17 @@ def site(tmp_path, monkeypatch):
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(datasets, "SOURCE", url)
+    monkeypatch.setattr(datasets, "HOST", url)
+    monkeypatch.setattr(datasets, "_LABELS", ".")
     monkeypatch.setattr("det.io.graph.datasets.OGB", url)
     for loader in (Planetoid, Amazon, ZINC):
         monkeypatch.setattr(loader, "url", url + "/absent/x")
-    benchmark = datasets.Benchmark("WN18RR/original", (hashlib.sha256(IDS).hexdigest(),) * 3)
-    monkeypatch.setitem(datasets.BENCHMARKS, "WN18RR", benchmark)
+    files = datasets.FILES.copy()
+    for split in ("train", "valid", "test"):
+        files.loc[f"WN18RR/raw/{split}.txt"] = f"WN18RR/original/{split}.txt", hashlib.sha256(IDS).hexdigest()
+    (folder / "texts").write_bytes(TEXTS)
+    files.loc["WN18RR/raw/entity2text.txt"] = "texts", hashlib.sha256(TEXTS).hexdigest()
+    monkeypatch.setattr(datasets, "FILES", files)
     yield folder
     server.shutdown()
     server.server_close()
@@ -43,6 +49,12 @@ def test_a_benchmark_is_downloaded_once_with_its_names(site):
     assert datasets.load_graph("wn18rr").labels == {"01": "dog.n.01", "02": "canine.n.02"}
     (site / "WN18RR").rename(site / "gone")
     assert datasets.load_graph("WN18RR").labels["01"] == "dog.n.01"
+
+
+def test_texts_are_downloaded_only_when_asked_for(site, tmp_path):
+    assert not datasets.load_graph("WN18RR").texts
+    assert not (tmp_path / "data/WN18RR/raw/entity2text.txt").exists()
+    assert datasets.load_graph("WN18RR", texts=True).texts == {"01": ("dog", "a pet, mostly"), "02": ("canine", "")}
 
 
 def test_a_wrong_checksum_leaves_no_file(site, tmp_path):

@@ -51,11 +51,12 @@ def test_the_scores_against_loops_over_the_edges():
         torch.testing.assert_close(score, expected)
 
 
-def test_a_training_query_is_scored_as_if_its_triple_were_not_in_the_graph():
+@pytest.mark.parametrize("profiles", [False, True])
+def test_a_training_query_is_scored_as_if_its_triple_were_not_in_the_graph(profiles):
     triples = random_kg().train
     assert (triples[:, 0] == triples[:, 2]).any()
-    for row, scores in enumerate(path_model(triples)(*triples.unbind(1))):
-        without = path_model(torch.cat([triples[:row], triples[row + 1 :]]))
+    for row, scores in enumerate(path_model(triples, profiles=profiles)(*triples.unbind(1))):
+        without = path_model(torch.cat([triples[:row], triples[row + 1 :]]), profiles=profiles)
         torch.testing.assert_close(scores, without(*triples[row, :2, None])[0])
 
 

@@ -74,6 +74,86 @@ ZINC:
   base: {width: 64, blocks: 1, epochs: 12, validate_every: 12}
   trials:
     base: {}
+    four-heads: {heads: 4, semantic_heads: 4}
     walks: {walks: 16}
     bond-layers: {bond_layers: 6}
     both: {walks: 16, bond_layers: 6}
+
+WN18RR-text:
+  task: kg
+  data: WN18RR
+  base: {model: det+text, epochs: 6, validate_every: 6, ranked_triples: 1500, path_edges: 256, path_length: 5}
+  trials:
+    base: {}
+    no-links: {text_links: false}
+
+WN18RR-v1:
+  task: kg
+  data: WN18RR-v1
+  base: {model: det+inductive, epochs: 3}
+  trials:
+    base: {}
+    no-profiles: {profiles: false}
+
+FB15k-237-v2:
+  task: kg
+  data: FB15k-237-v2
+  base: {model: det+inductive, epochs: 3}
+  trials:
+    base: {}
+    no-profiles: {profiles: false}
+
+CoDEx-S:
+  task: kg
+  data: CoDEx-S
+  base: {model: det+, epochs: 10, validate_every: 10}
+  trials:
+    base: {}
+
+Cora:
+  task: node
+  data: Cora
+  base: {splits: 3, semantic_dropout: 0}
+  trials:
+    base: {}
+    hidden: {semantic_dropout: 0.7}
+    heavy-fetching: {fetch_weight: 1}
+
+CiteSeer:
+  task: node
+  data: CiteSeer
+  base: {splits: 3, semantic_dropout: 0}
+  trials:
+    base: {}
+    hidden: {semantic_dropout: 0.7}
+    heavy-fetching: {fetch_weight: 1}
+
+PubMed:
+  task: node
+  data: PubMed
+  base: {splits: 1, semantic_dropout: 0}
+  trials:
+    base: {}
+    hidden: {semantic_dropout: 0.5}
+    heavy-fetching: {fetch_weight: 1}
+
+Texas:
+  task: node
+  data: Texas
+  base: {splits: 10}
+  trials:
+    base: {}
+
+Wisconsin:
+  task: node
+  data: Wisconsin
+  base: {splits: 10}
+  trials:
+    base: {}
+
+Actor:
+  task: node
+  data: Actor
+  base: {splits: 2}
+  trials:
+    base: {}

@@ -41,15 +41,16 @@ def _inputs(profile: Profile, section: str, name: str, known: dict[str, str]) ->
         inputs["plus_sha256"] = code_sha256(f"plus/{task}")[:16]
     # Nobody has to download every benchmark in order to train on one: an absent one keeps its fingerprint.
     downloaded = import_module(f"det.io.{task}.datasets").DOWNLOADED
-    if data in downloaded and not (data_folder() / data).exists() and known.get("data") == data:
+    if data in downloaded and not (data_folder() / downloaded[data]).exists() and known.get("data") == data:
         return inputs | {"data_sha256": known["data_sha256"]}
-    return inputs | {"data_sha256": _data_sha256(task, data, settings.get("target", "auto"))}
+    options = {"target": config.target} if task == "graph" else {"texts": config.uses_texts} if task == "kg" else {}
+    return inputs | {"data_sha256": _data_sha256(task, data, **options)}
 
 
 @cache
-def _data_sha256(task: str, data: str, target: str) -> str:
+def _data_sha256(task: str, data: str, **options: Any) -> str:
     datasets = import_module(f"det.io.{task}.datasets")
-    dataset = datasets.load_molecules(data, target) if task == "graph" else datasets.load_graph(data)
+    dataset = (datasets.load_molecules if task == "graph" else datasets.load_graph)(data, **options)
     return str(dataset.stored().sha256()[:16])
 
 

@@ -35,6 +35,7 @@ class Layout:
     headings: Mapping[str, Sequence[str]]
     needed: int  # a row that names so many of them is a header
     bare: bool = False  # whether a table with no header is read as exactly these columns
+    optional: int = 0  # how many of the last of them such a table may lack
 
     def find(self, cells: Sequence[str]) -> dict[str, int]:
         """Each column's place in `cells`, or nothing if they are no header."""
@@ -86,8 +87,12 @@ def clean(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
+def files_in(folder: Path, stem: str) -> list[Path]:
+    return [path for path in sorted(folder.iterdir()) if path.name.lower() in (stem + s for s in _SUFFIXES)]
+
+
 def file_in(folder: Path, stem: str) -> Path:
-    found = [path for path in sorted(folder.iterdir()) if path.name.lower() in (stem + s for s in _SUFFIXES)]
+    found = files_in(folder, stem)
     if len(found) != 1:
         raise DetError(f"{folder} needs exactly one of {stem}.txt, {stem}.tsv and {stem}.csv; it has {len(found)}")
     return found[0]
@@ -106,7 +111,7 @@ def read_table(source: Source, layout: Layout) -> Table:
         return _table(name, layout, header, _rows(name, lines, delimiter, line))
     # With no header, the first row tells the delimiter. A tab wins, as names hardly ever hold one.
     first = {d: _filled(next(_rows(name, lines, d, strict=False), (0, []))[1]) for d in _DELIMITERS}
-    fitting = [d for d in _DELIMITERS if first[d] == len(layout.headings)]
+    fitting = [d for d in _DELIMITERS if 0 <= len(layout.headings) - first[d] <= layout.optional]
     if fitting == [";", ","] and layout.bare:
         raise DetError(f"{name} has its columns by its semicolons and by its commas alike; add a header or use tabs")
     return _table(name, layout, None, _rows(name, lines, fitting[0] if fitting else max(first, key=first.__getitem__)))
@@ -174,7 +179,7 @@ def _table(name: str, layout: Layout, header: list[str] | None, rows: Rows) -> T
     columns: list[list[str]] = [[] for _ in headings]
     lines = []
     for line, cells in rows:
-        if any(cells[len(columns) :]) or (header is None and len(cells) < len(columns)):
+        if any(cells[len(columns) :]) or (header is None and len(cells) < len(columns) - layout.optional):
             expected = ", ".join(headings[:6]) + ", ..." * (len(headings) > 6)
             hint = "" if header else "; a header would tell which columns to read"
             raise DetError(f"{_place(name, line)}: expected {expected}, but found {cells!r:.80}{hint}")

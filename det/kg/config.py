@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from det.core.config import Count, FetchingConfig, Share, Size
+from det.kg.graph import KnowledgeGraph
 
 MANY_RELATIONS = 1000  # from which on `sparse_updates` covers the relations' tables too
 
@@ -28,14 +29,18 @@ class KGConfig(FetchingConfig):
     sparse_updates: bool = False
     ranked_triples: Count = 0
 
+    @property
+    def uses_texts(self) -> bool:
+        return False
 
-def defaults_for(counts: dict[str, int]) -> dict[str, Any]:
-    """The defaults that a graph of this size has in place of `KGConfig`'s."""
-    # With many relations too, a step should touch only the rows that it uses.
-    return _by_size(counts) | ({"sparse_updates": True} if counts.get("relations", 0) >= MANY_RELATIONS else {})
+    def defaults_for(self, graph: KnowledgeGraph) -> dict[str, Any]:
+        """The defaults that `graph` has in place of those above."""
+        # With many relations too, a step should touch only the rows that it uses.
+        sparse = {"sparse_updates": True} if len(graph.relations) >= MANY_RELATIONS else {}
+        return defaults_by_size(graph.counts()) | sparse
 
 
-def _by_size(counts: dict[str, int]) -> dict[str, Any]:
+def defaults_by_size(counts: dict[str, int]) -> dict[str, Any]:
     if counts["entities"] >= 100_000:
         schedule = {"epochs": 3, "batch_size": 1024, "search_every": 1, "validate_every": 1}
         return schedule | {"sparse_updates": True, "shortlist": 96, "quantized_search": True, "ranked_triples": 1000}

@@ -1,8 +1,8 @@
 """A knowledge graph in memory and in a run folder."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -17,7 +17,8 @@ Triple = tuple[str, str, str]
 class KnowledgeGraph:
     """Three splits of rows (head, relation, tail), which index `entities` and `relations`.
 
-    `labels` gives some entities a readable name, for display only.
+    `labels` gives some entities and relations a readable name, for display only. The rest is for det.plus: `texts` has
+    entities' names and descriptions, and `extras` tensors such as what a text model made of them.
     """
 
     entities: list[str]
@@ -26,6 +27,8 @@ class KnowledgeGraph:
     valid: Tensor
     test: Tensor
     labels: Mapping[str, str] = field(default_factory=dict)
+    texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    extras: Mapping[str, Tensor] = field(default_factory=dict)
 
     @classmethod
     def from_triples(
@@ -64,4 +67,11 @@ class KnowledgeGraph:
 
     def stored(self) -> Stored:
         names = {"entities": self.entities, "relations": self.relations, "labels": dict(self.labels)}
-        return Stored({name: self.split(name) for name in SPLITS}, names)
+        names |= {"texts": dict(self.texts)} if self.texts else {}
+        return Stored({name: self.split(name) for name in SPLITS} | dict(self.extras), names)
+
+    @classmethod
+    def from_stored(cls, data: dict[str, Any]) -> Self:
+        own = {field.name for field in fields(cls)}
+        extras = {key: value for key, value in data.items() if key not in own}
+        return cls(**{key: data[key] for key in own & data.keys()}, extras=extras)

@@ -42,7 +42,7 @@ class TripleIndex:
         device = self.source.device
         shuffled = (self.source + torch.rand(len(self.source), dtype=torch.float64, device=device)).argsort()
         count = (self.degree + torch.randint_like(self.degree, size)) // size
-        source, number = _numbered(count if count.any() else self.degree.sign())
+        source, number = numbered(count if count.any() else self.degree.sign())
         place = (number[:, None] * size + torch.arange(size, device=device)) % self.degree[source, None]
         return shuffled[self.first[source, None] + place]
 
@@ -54,12 +54,12 @@ class TripleIndex:
     def answers(self, source: Tensor, relation: Tensor) -> tuple[Tensor, Tensor]:
         """Every answer of each query, as pairs (position of the query, answer)."""
         first, count = self.answer_range(source, relation)
-        query, slot = _numbered(count)
+        query, slot = numbered(count)
         return query, self.target[first[query] + slot]
 
     def some_edges(self, source: Tensor, count: Tensor, random: bool) -> tuple[Tensor, Tensor]:
         """`count` evenly spaced edges of each source, at most its degree, as pairs (position of the source, row)."""
-        owner, slot = _numbered(count)
+        owner, slot = numbered(count)
         degree = self.degree[source]
         offset = (slot * degree[owner] + _phase(degree, random)[owner]) // count[owner]
         return owner, self.first[source][owner] + offset
@@ -84,7 +84,7 @@ def _phase(count: Tensor, random: bool) -> Tensor:
     return (torch.rand(count.shape, device=count.device) * count).long() if random else count // 2
 
 
-def _numbered(count: Tensor) -> tuple[Tensor, Tensor]:
+def numbered(count: Tensor) -> tuple[Tensor, Tensor]:
     """The pairs (i, j) for every j below count[i]."""
     owner = torch.repeat_interleave(count)
     return owner, torch.arange(len(owner), device=count.device) - (count.cumsum(0) - count)[owner]

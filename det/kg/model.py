@@ -45,15 +45,16 @@ class KGModel(nn.Module):
 
     def forward(self, source: Tensor, relation: Tensor) -> Tensor:
         """Score every entity as the answer to each query: [B, entities]."""
-        return self.score(source, relation, self.context(source), self.semantic_ids[source])
+        y = self.ask(source, relation, self.context(source), self.semantic_ids[source])
+        return y @ self.entities.weight[: self.unknown].T
 
-    def score(self, source: Tensor, relation: Tensor, context: Edges, fetched: Tensor) -> Tensor:
-        """`forward` with these edges and these semantic neighbours, of which -1 is none."""
-        structural = self.tokens(context, self.entities(context.entities))
+    def ask(self, source: Tensor, relation: Tensor, context: Edges, fetched: Tensor) -> Tensor:
+        """Each query's last state, given these edges and these semantic neighbours, of which -1 is none."""
         ids = fetched.clamp(min=0)
         semantic = Neighbors(self.states_of(ids, self.entities(ids), cached=True), fetched >= 0)
-        y = self.encode(self.entities(source), relation, structural, semantic)
-        return y @ self.entities.weight[: self.unknown].T
+        return self.encode(
+            self.entities(source), relation, self.tokens(context, self.entities(context.entities)), semantic
+        )
 
     def encode(self, e_source: Tensor, relation: Tensor, structural: Neighbors, semantic: Neighbors | None) -> Tensor:
         """Lines 6 to 10 of Algorithm 1."""

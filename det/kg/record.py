@@ -9,6 +9,7 @@ from det.core.records import FIGURE_4, Record
 from det.core.runs import Run
 from det.core.scoring import random_neighbors
 from det.kg.describe import describe
+from det.kg.model import KGModel
 from det.kg.ranking import rank_metrics
 from det.kg.task import KGTask
 
@@ -43,6 +44,8 @@ def _by_relation(task: KGTask, split: str, ranks: Tensor) -> dict[str, dict[str,
 def extract(run: Run[KGTask]) -> Record:
     """Describe Figure 4's entities and a random sample of others."""
     task, graph = run.task, run.task.graph
+    if not isinstance(task.model, KGModel):  # a model of det.plus with no attention
+        return {}
     task.model.cache_states()
     linked = task.index.degree.nonzero()[:, 0].cpu()
     sample = linked[fixed_sample(len(linked), 200)]

@@ -9,7 +9,7 @@ from det.core.parallel import in_turn
 from det.core.runs import Run, open_run, train_run
 from det.io.kg.datasets import load_graph
 from det.io.tables import Source
-from det.kg.config import KGConfig, defaults_for
+from det.kg.config import KGConfig
 from det.kg.graph import KnowledgeGraph
 from det.kg.task import KGTask
 
@@ -18,29 +18,30 @@ def train(
     data: Source | KnowledgeGraph,
     out: str | Path,
     *,
+    names: Source | None = None,
     overwrite: bool = False,
     progress: bool = True,
     **settings: Any,
 ) -> Run[KGTask]:
     """Train on `data`, a graph or whatever `load_graph` takes, and store the run in the folder `out`.
 
+    `names` is a table of ids with their names and descriptions. `settings` are the keys of docs/settings.md.
     The same call resumes a run that was cut short. Any other run in `out` is replaced only with `overwrite`.
-    `settings` are the keys of docs/settings.md.
     """
     given = config_of(settings)
     with in_turn(resolve(given.device)):
-        graph = data if isinstance(data, KnowledgeGraph) else load_graph(data, given.seed)
-    return train_run("kg", new_task(graph, settings), graph, out, overwrite, progress)
+        task = new_task(load_graph(data, given.seed, names=names, texts=given.uses_texts), settings)
+    return train_run("kg", task, task.graph, out, overwrite, progress)
 
 
 def load_run(folder: str | Path, device: str = "auto") -> Run[KGTask]:
     """Open a run folder. It needs no other file, and nothing in it is a pickle."""
-    return open_run("kg", folder, device, lambda data, settings: new_task(KnowledgeGraph(**data), settings))
+    return open_run("kg", folder, device, lambda data, settings: new_task(KnowledgeGraph.from_stored(data), settings))
 
 
 def new_task(graph: KnowledgeGraph, settings: dict[str, Any]) -> KGTask:
     """The task on `graph`, with the defaults that suit it under `settings`."""
-    config = config_of(defaults_for(graph.counts()) | settings)
+    config = config_of(config_of(settings).defaults_for(graph) | settings)
     task: type[KGTask] = import_module("det.plus.kg.task").PlusTask if config.extended else KGTask
     return task(graph, config)
 

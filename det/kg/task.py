@@ -1,6 +1,6 @@
 """Knowledge-graph completion as the trainer sees it: batches, the loss, and validation."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import torch
 import torch.nn.functional as F
@@ -8,6 +8,7 @@ from torch import Tensor
 
 from det.core.data import fixed_sample
 from det.core.device import resolve, seeded, step_dtype
+from det.core.errors import DetError
 from det.kg.config import KGConfig
 from det.kg.graph import KnowledgeGraph
 from det.kg.index import Edges, TripleIndex, both_directions
@@ -26,9 +27,10 @@ class KGTask:
     """Trains on the training triples alone. The other splits serve only to rank and to filter."""
 
     metric, higher_is_better = "mrr", True
-    model_type: Callable[..., KGModel] = KGModel
 
     def __init__(self, graph: KnowledgeGraph, config: KGConfig) -> None:
+        if "new_facts" in graph.extras and getattr(config, "embeddings", True):
+            raise DetError("this benchmark asks about new entities: train it with --set model=det+inductive")
         device = resolve(config.device)
         self.graph, self.config, self.device = graph, config, device
         self.compilable = not config.sparse_updates  # torch compiles no sparse gradient
@@ -39,11 +41,14 @@ class KGTask:
         self.adjacency = Adjacency(torch.stack([index.source, index.target]), index.entities)
         self.known = TripleIndex(torch.cat([graph.train, graph.valid, graph.test]).to(device), *sizes)
         with seeded(device, config.seed):
-            self.model = self.model_type(index, config).to(device)
+            self.model = self.new_model().to(device)
         self.queries = torch.stack([index.source, index.relation, index.target], 1)
         self.steps_per_epoch = -(-len(self.queries) // config.batch_size)
         self.search_every = config.search_every if config.semantic else 0
         self.sampler = NegativeSampler(1 + index.degree / index.degree.float().mean(), config.negatives)
+
+    def new_model(self) -> KGModel:
+        return KGModel(self.index, self.config)
 
     def search(self) -> None:
         self.model.search()
@@ -64,10 +69,6 @@ class KGTask:
 
     def loss(self, batch: Tensor) -> Tensor:
         """Line 11 of Algorithm 1. No shape depends on the data, and nothing is read from the device."""
-        return self.loss_and_states(batch)[0]
-
-    def loss_and_states(self, batch: Tensor) -> tuple[Tensor, Tensor]:
-        """The loss, and each query's last state."""
         model, config, rows = self.model, self.config, batch.flatten(0, 1)
         source, shared = batch[:, 0, 0], batch.size(1)
         context, hidden = self.training_context(batch)
@@ -86,14 +87,14 @@ class KGTask:
             mask = (fetched >= 0).repeat_interleave(shared, 0) & ~(hidden[:, None] & config.hide_fetched)
             semantic = Neighbors(model.drop(model.states_of(ids[2], e_fetched)), mask)
         y = model.encode(e_source, rows[:, 1], model.tokens(context, e_context), semantic)
-        loss = self._softmax_loss(y, rows, e_answer, e_context[:, 0], negatives, e_negatives, chance)
+        loss = self.softmax_loss(y, rows, e_answer, e_context[:, 0], negatives, e_negatives, chance)
         if self.fetching:
             assert model.operator is not None
             x = model.states_of(compared, e_compared) if config.fetch_on == "states" else e_compared
             near = Neighbors(x[:, :2], torch.ones_like(compared[:, :2], dtype=torch.bool))
             far = Neighbors(x[:, 2:], self.adjacency.remote(source[:, None], remote))
             loss = loss + config.fetch_weight * fetching_loss(model.operator, x[:, 0], near, far)
-        return loss, y
+        return loss
 
     def training_context(self, batch: Tensor) -> tuple[Edges, Tensor]:
         """Each group's context, with a mask for each of its queries, and whether the query's source is hidden.
@@ -112,7 +113,7 @@ class KGTask:
         gone[..., 0] = hidden
         return context._replace(mask=(context.mask[:, None] & ~gone).flatten(0, 1)), hidden.flatten()
 
-    def _softmax_loss(
+    def softmax_loss(
         self, y: Tensor, rows: Tensor, e_answer: Tensor, e_own: Tensor, drawn: Tensor, e_drawn: Tensor, chance: Tensor
     ) -> Tensor:
         """Cross-entropy of the answer against the `drawn` negatives, and the source, which is always a hard one."""

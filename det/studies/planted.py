@@ -50,7 +50,7 @@ def node_families(seed: int, ring: int = 3, noise: int = 0, families: int = 400)
     return Planted(NodeGraph.from_data(data, seed), relatives, node[asked])
 
 
-def kg_twins(seed: int, pairs: int = 1000, traits: int = 6, values: int = 8) -> Planted:
+def kg_twins(seed: int, pairs: int = 1000, traits: int = 3, values: int = 24) -> Planted:
     """Twins have the same value of each trait, and no edge between them. One `holds` a class; the other `needs` it."""
     generator = torch.Generator().manual_seed(seed)
     code = torch.randperm(values**traits, generator=generator)[:pairs].tolist()
@@ -70,7 +70,7 @@ def kg_twins(seed: int, pairs: int = 1000, traits: int = 6, values: int = 8) -> 
 
 GRAPHS: dict[str, Callable[[int], Planted]] = {
     "Families": node_families,
-    "Families-in-noise": partial(node_families, ring=8, noise=56, families=300),
+    "Families-in-noise": partial(node_families, ring=4, noise=56, families=1000),
     "Twins": kg_twins,
 }
 

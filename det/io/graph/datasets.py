@@ -21,7 +21,7 @@ from det.io.tables import Source
 OGB = "https://dgl-data.s3-accelerate.amazonaws.com/dataset/OGB-LSC"
 _ARCHIVES = {"PCQM4M": "pcqm4m_kddcup2021", "PCQM4Mv2": "pcqm4m-v2"}
 _SAMPLE, _NCI = "PCQM4Mv2-sample", "NCI-TPSA"
-DOWNLOADED = ("ZINC", *_ARCHIVES, _SAMPLE)
+DOWNLOADED = {name: name for name in ("ZINC", *_ARCHIVES, _SAMPLE)}  # each with its folder
 _CACHE = "encoded-1.safetensors"  # the number changes with the encoding
 
 

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,65 +13,76 @@ from det.core.data import SPLITS
 from det.core.errors import DetError
 from det.core.files import replacing
 from det.io.download import benchmark_named, data_folder, download
+from det.io.kg.names import with_names
 from det.io.kg.reading import read_folder, read_triples, split_triples
-from det.io.tables import Source
+from det.io.tables import Source, files_in
 from det.kg.graph import KnowledgeGraph
 
-SOURCE = (
-    "https://raw.githubusercontent.com/villmow/datasets_knowledge_embedding/9e392453d6804d1f51c13e5650ae58ed48b638d5"
-)
+HOST = "https://raw.githubusercontent.com"
+# Each benchmark file, by its path in the data folder, with its `address` under HOST and its `sha256`.
+FILES = pd.read_csv(Path(__file__).with_name("files.csv"), index_col="file")
 PACKAGED = ("UMLS", "Kinships", "Nations")  # these ship inside PyKEEN
-
-
-@dataclass(frozen=True)
-class Benchmark:
-    folder: str  # under SOURCE
-    sha256: tuple[str, str, str]  # of train.txt, valid.txt and test.txt
-
-
-BENCHMARKS = {
-    "FB15k-237": Benchmark(
-        "FB15k-237",
-        (
-            "61099230e4439f90885ca9767739e31e8e32f54736fa1c35952b27997bc7c08a",
-            "749cbe9d923bac7b9354da5614ecfed2e0220256d442c3e04a6b303db1f273d9",
-            "e2e35e8e6113de220140b6f44dc71a5207b0fc6872d575e874aefe13259b655b",
-        ),
-    ),
-    "WN18RR": Benchmark(
-        "WN18RR/original",
-        (
-            "038612e783c215ee5f3ca9fbfca27b8d0739be1028fe4ee7c174aecf0b83d5df",
-            "453ce7202afa58094a04d2b1560ee2b02660f1c260b32ce6651c8ccedd1028ab",
-            "0383bceaaa1096cf3c03ec021ed0048068e2355dbfc0239b292cefdac821cec5",
-        ),
-    ),
+INDUCTIVE = {
+    f"{ours}-v{n}": f"{its}_v{n}" for ours, its in (("WN18RR", "WN18RR"), ("FB15k-237", "fb237")) for n in "1234"
 }
-DOWNLOADED = tuple(BENCHMARKS)
+_WHOLE = [file.split("/")[0] for file in FILES.index if file.endswith("/raw/train.txt")]
+DOWNLOADED = {name: name for name in _WHOLE} | dict.fromkeys(INDUCTIVE, "GraIL")  # each with its folder
+# The file of each benchmark's texts, and what parts a name from its description there.
+_TEXTS = {"WN18RR": ("entity2text.txt", ", "), "FB15k-237": ("fb-entity2text-new.txt", " -- ")}
+_LABELS = "villmow/datasets_knowledge_embedding/9e392453d6804d1f51c13e5650ae58ed48b638d5"
 
 
-def load_graph(data: Source, seed: int = 0) -> KnowledgeGraph:
+def load_graph(
+    data: Source | KnowledgeGraph, seed: int = 0, *, names: Source | None = None, texts: bool = False
+) -> KnowledgeGraph:
     """Load a benchmark by name, a folder of three splits, or one file or DataFrame, which `seed` splits.
 
-    A path that exists wins over a benchmark of the same name. Benchmarks are downloaded when absent.
+    A path that exists wins over a benchmark of the same name. Benchmarks are downloaded when absent and, with `texts`,
+    so are their entities' texts. `names` is a table `id,name[,description]`; in a folder, one called `names` is found.
     """
-    if isinstance(data, pd.DataFrame):
-        return split_triples(data, seed)
-    path = Path(data).expanduser()
-    if path.exists():
-        return read_folder(path) if path.is_dir() else split_triples(path, seed)
-    name = benchmark_named(data, [*BENCHMARKS, *PACKAGED])
+    if isinstance(data, KnowledgeGraph):
+        graph = data
+    elif isinstance(data, pd.DataFrame) or (path := Path(data).expanduser()).is_file():
+        graph = split_triples(data, seed)
+    elif path.exists():
+        graph, names = read_folder(path), next(iter(files_in(path, "names")), None) if names is None else names
+    else:
+        graph = _benchmark(benchmark_named(data, [*DOWNLOADED, *PACKAGED]), texts and names is None)
+    return graph if names is None else with_names(graph, names)
+
+
+def fetch(file: str) -> Path:
+    """One of `FILES`, downloaded if it is absent."""
+    return download(f"{HOST}/{FILES.at[file, 'address']}", data_folder() / file, FILES.at[file, "sha256"])
+
+
+def _benchmark(name: str, texts: bool) -> KnowledgeGraph:
+    if name in INDUCTIVE:
+        return _inductive(f"GraIL/raw/{INDUCTIVE[name]}")
     if name in PACKAGED:
         pykeen = find_spec("pykeen")  # finds the files without the slow import
         if pykeen is None or pykeen.origin is None:
             raise DetError(f"{name} ships inside PyKEEN: pip install pykeen")
         return read_folder(Path(pykeen.origin).parent / "datasets" / name.lower())
+    (raw,) = {fetch(f"{name}/raw/{split}.txt").parent for split in SPLITS}
+    if name not in _TEXTS:
+        return read_folder(raw)
+    graph = replace(read_folder(raw), labels=_labels(name, raw))
+    if not texts:
+        return graph
+    file, between = _TEXTS[name]
+    rows = dict(line.split("\t", 1) for line in fetch(f"{name}/raw/{file}").read_text(encoding="utf-8").splitlines())
+    return replace(graph, texts={id: rows[id].partition(between)[::2] for id in graph.entities if id in rows})
 
-    raw = data_folder() / name / "raw"
-    benchmark = BENCHMARKS[name]
-    for split, sha256 in zip(SPLITS, benchmark.sha256, strict=True):
-        download(f"{SOURCE}/{benchmark.folder}/{split}.txt", raw / f"{split}.txt", sha256)
-    return replace(read_folder(raw), labels=_labels(name, raw))
+
+def _inductive(folder: str) -> KnowledgeGraph:
+    """Train and choose on one graph. The test triples are asked of another, whose edges are `new_facts`."""
+    train, valid, facts, *asked = (
+        read_triples(fetch(f"{folder}{part}.txt"))
+        for part in ("/train", "/valid", "_ind/train", "_ind/valid", "_ind/test")
+    )
+    graph = KnowledgeGraph.from_triples(train, valid, [*facts, *asked[0], *asked[1]])
+    return replace(graph, test=graph.test[len(facts) :], extras={"new_facts": graph.test[: len(facts)]})
 
 
 def _labels(name: str, raw: Path) -> dict[str, str]:
@@ -90,7 +101,7 @@ def _labels(name: str, raw: Path) -> dict[str, str]:
 
 
 def _wikidata_labels(folder: Path) -> dict[str, str]:
-    items = json.loads(download(f"{SOURCE}/FB15k-237/entity2wikidata.json", folder / "items.json").read_bytes())
+    items = json.loads(download(f"{HOST}/{_LABELS}/FB15k-237/entity2wikidata.json", folder / "items.json").read_bytes())
     return {id: item["label"] for id, item in items.items() if item.get("label")}
 
 
@@ -98,7 +109,7 @@ def _wordnet_labels(raw: Path, folder: Path) -> dict[str, str]:
     """The source repeats each split with synsets in place of ids. An id that stands for two keeps the first."""
     labels: dict[str, str] = {}
     for file in (f"{split}.txt" for split in SPLITS):
-        synsets = read_triples(download(f"{SOURCE}/WN18RR/text/{file}", folder / file))
+        synsets = read_triples(download(f"{HOST}/{_LABELS}/WN18RR/text/{file}", folder / file))
         for (head, _, tail), (head_synset, _, tail_synset) in zip(read_triples(raw / file), synsets, strict=True):
             labels.setdefault(head, head_synset)
             labels.setdefault(tail, tail_synset)

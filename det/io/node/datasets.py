@@ -20,7 +20,7 @@ _LOADERS = {
     **dict.fromkeys(["Texas", "Wisconsin"], (WebKB, "out1_*.txt and {}_split_*.npz")),
     "Actor": (Actor, "out1_*.txt and film_split_*.npz"),
 }
-DOWNLOADED = tuple(_LOADERS)
+DOWNLOADED = {name: name for name in _LOADERS}  # each with its folder
 
 
 def load_graph(data: NodeData, seed: int = 0) -> NodeGraph:

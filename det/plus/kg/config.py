@@ -1,7 +1,14 @@
-"""The settings that go beyond the paper on knowledge graphs."""
+"""The settings that go beyond the paper on knowledge graphs, and the defaults that each model takes from the data."""
 
-from det.core.config import Count, Rate, Size
+import math
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+
+from det.core.config import Count, Rate, Share, Size
 from det.kg.config import KGConfig
+from det.kg.graph import KnowledgeGraph
 
 
 class PlusConfig(KGConfig):
@@ -9,7 +16,65 @@ class PlusConfig(KGConfig):
 
     extended = True
 
+    model: Literal["det", "det-text", "det+", "det+text", "det+inductive"] = "det"
+    embeddings: bool = True
+
     path_length: Count = 0
     path_edges: Size = 512
     path_queries: Size = 32
     path_weight: Rate = 1.0
+    path_width: Size = 32
+    answer_counts: bool = True
+    profiles: bool = False
+
+    text_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    text_fetch: bool = False
+    text_links: bool = False
+    text_score: bool = False
+    text_holdout: Share = 0.15
+
+    @property
+    def uses_texts(self) -> bool:
+        return "text" in self.model
+
+    def defaults_for(self, graph: KnowledgeGraph) -> dict[str, Any]:
+        defaults = super().defaults_for(graph) | {"text_fetch": self.model == "det-text"}
+        if "+" not in self.model:
+            return defaults
+        queries = 2 * len(graph.train)
+        entities = len(graph.train[:, ::2].unique())
+        degree = max(2.0, queries / entities)
+        # Paths should be just long enough to reach most entities. On a dense graph they then need many edges.
+        length = min(6, max(2, round(math.log(entities) / math.log(degree))))
+        defaults |= {
+            "path_length": length,
+            "path_edges": 512 if length > 3 else 1024,
+            "profiles": True,
+            "hide": _hide(graph),
+        }
+        defaults["path_weight"] = 3.0 if degree < 10 else 0.6
+        if self.model == "det+":
+            return defaults
+        defaults |= {"embeddings": False, "path_weight": 1.0, "lr": 0.01, "embedding_lr": 0.02, "shared_queries": 1}
+        if self.model == "det+text":
+            defaults |= {"text_links": True, "text_score": True, "lr": 0.005, "answer_dropout": 0, "label_smoothing": 0}
+            return defaults | {"masked_answers": 16}
+        steps = -(-queries // 32)
+        return defaults | {
+            "batch_size": 32,
+            "max_steps": 250,
+            "epochs": round(1500 / min(250, steps)),
+            "validate_every": 1000,
+        }
+
+
+def _hide(graph: KnowledgeGraph) -> str:
+    """`pair` if training often links a pair of entities twice, but validation hardly ever asks about a linked pair."""
+
+    def pairs(triples: Tensor) -> Tensor:
+        ends = triples[:, ::2].sort().values
+        return ends[:, 0] * len(graph.entities) + ends[:, 1]
+
+    linked, links = pairs(graph.train).unique(return_counts=True)
+    twice = links[links > 1].sum() / len(graph.train)
+    return "pair" if torch.isin(pairs(graph.valid), linked).float().mean() < 0.1 * twice else "edge"
