@@ -3,6 +3,7 @@
 # Outputs persist, so that a stage that cannot run (no GPU, no data) deletes nothing.
 vars:
   - planted: {}
+  - chapters: {}
 
 stages:
   # It stands between training and the code that only hands training its inputs.
@@ -101,18 +102,21 @@ stages:
   planted:
     foreach: ${planted}
     do:
-      cmd: python -m det.pipeline ${item.task} planted ${key}
+      cmd: python -m det.pipeline planted planted ${key}
       deps:
         - ${root}/det/core
         - ${root}/det/nn
         - ${root}/det/pipeline
-        - ${root}/det/${item.task}
-        - ${root}/notebooks/${item.task}.ipynb
+        - ${root}/det/kg
+        - ${root}/det/node
+        - ${root}/det/studies
+        - ${root}/notebooks/planted.ipynb
       params:
         - device
         - planted.${key}
         - ${root}/results/${profile}/inputs.json: ["planted.${key}"]
-      outs: *results
+      outs: &record
+        - ${root}/results/${profile}/records/${key}.json: *in-git
 
   # A user's dataset: DET and its ablations, again whenever the data or its readers change.
   own:
@@ -153,8 +157,7 @@ stages:
         - device
         - hops.${key}
         - ${root}/results/${profile}/inputs.json: ["hops.${key}"]
-      outs: &record
-        - ${root}/results/${profile}/records/${key}.json: *in-git
+      outs: *record
 
   timing:
     foreach: ${timing}
@@ -173,6 +176,17 @@ stages:
         - ${root}/results/${profile}/inputs.json: ["timing.${key}"]
       outs: *record
 
+  # A chapter is its own output, so an edit to it makes it stale.
+  chapter:
+    foreach: ${chapters}
+    do:
+      cmd: python -m det.report chapter ${key}
+      deps:
+        - ${root}/det
+        - ${root}/results/${profile}/records
+      outs:
+        - ${root}/notebooks/paper/${key}.ipynb: *in-git
+
   # The report is made from the records of all profiles, but DVC lets only one pipeline own a file. So the cpu
   # profile has `report`, and the gpu profile has `refresh`: the same command, with no declared outputs.
   report:
@@ -180,13 +194,8 @@ stages:
     do:
       cmd: python -m det.report build
       deps: &report-inputs
-        - ${root}/det/__init__.py
-        - ${root}/det/arms.py
-        - ${root}/det/core
-        - ${root}/det/io/__init__.py
-        - ${root}/det/io/spreadsheets.py
-        - ${root}/det/pipeline
-        - ${root}/det/report
+        - ${root}/det
+        - ${root}/notebooks/paper
         - ${root}/notebooks/report.ipynb
         - ${root}/results/${profile}/records
       outs:

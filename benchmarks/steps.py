@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from statistics import median
 
 import torch
 import torch.nn.functional as F
@@ -20,7 +19,7 @@ from det.graph.task import GraphTask
 from det.io.graph.datasets import load_molecules
 from det.kg.config import KGConfig
 from det.kg.task import KGTask
-from det.report.cost import run_seconds
+from det.report.frames import timings
 from det.studies.timing import time_training
 
 DTYPE = step_dtype("auto", DEVICE)
@@ -49,7 +48,8 @@ def against_full_attention(_: Path) -> Iterator[Row]:
 
 def semantic_overhead(scratch: Path) -> Iterator[Row]:
     record = time_training("kg", "WN18RR", settings_of("kg", "WN18RR"), 3, scratch)
-    ours, structural = (median(run_seconds(record, model).sum(axis=1)) for model in ("det", "structural"))
+    rounds = timings([record | {"task": "timing", "dataset": "WN18RR", "profile": "", "name": ""}])
+    ours, structural = rounds.groupby("model")["seconds"].median()[["det", "structural"]]
     yield Row("semantic-overhead", ours, structural, ours / structural, "s")
 
 

@@ -32,6 +32,7 @@ ARMS = {
     ),
     "no-neighbors": Arm("No neighbours", {"semantic": False, "neighbors": 0}, ("kg",)),
     CONTROL: Arm("Random semantic neighbours", None, FETCHING),  # the trained DET, scored again
+    "true-relatives": Arm("The true relatives", None, FETCHING, "planted"),
     "det-infonce": Arm("InfoNCE", {"operator": "infonce"}, artifact="figure6"),
     "det-l1": Arm("L1", {"operator": "l1"}, artifact="figure6"),
     "det-l2": Arm("L2", {"operator": "l2"}, artifact="figure6"),

@@ -87,9 +87,9 @@ WN18RR-text:
     base: {}
     no-links: {text_links: false}
 
-WN18RR-v1:
+WN18RR-v3:
   task: kg
-  data: WN18RR-v1
+  data: WN18RR-v3
   base: {model: det+inductive, epochs: 3}
   trials:
     base: {}

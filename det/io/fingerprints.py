@@ -12,7 +12,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from det.arms import label_of
+from det.arms import label_of, settings_of
 from det.core.errors import DetError
 from det.core.files import replacing
 from det.core.runs import code_sha256
@@ -34,6 +34,12 @@ def update(profile: Profile) -> None:
 
 def _inputs(profile: Profile, section: str, name: str, known: dict[str, str]) -> dict[str, str]:
     task, entry = profile.task(section, name), profile.entry(section, name)
+    if section == "planted":  # which makes its own data
+        return {
+            "entry_sha256": _digest(
+                entry | {label: settings_of(label, task) for label in ("structural", "dual-no-fetch")}
+            )
+        }
     data, settings = entry["data"], entry.get("settings", {})
     config = import_module(f"det.{task}.run").config_of(settings)
     inputs = {"data": data, "model": label_of(task, config.model_dump()), "entry_sha256": _digest(entry)}

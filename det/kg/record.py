@@ -28,8 +28,14 @@ def _scores(task: KGTask) -> Record:
     ranks = {split: task.ranks(split) for split in ("valid", "test")}
     return {
         "metrics": {split: rank_metrics(values) for split, values in ranks.items()},
+        "unseen": {split: rank_metrics(part) for split in ranks if len(part := _unseen(task, split, ranks[split]))},
         "ranks": {split: _by_relation(task, split, values) for split, values in ranks.items()},
     }
+
+
+def _unseen(task: KGTask, split: str, ranks: Tensor) -> Tensor:
+    """The ranks of the triples with an entity that no training triple has."""
+    return ranks[(task.index.degree.cpu()[task.ranked_triples(split)[:, ::2]] == 0).any(1).repeat(2)]
 
 
 def _by_relation(task: KGTask, split: str, ranks: Tensor) -> dict[str, dict[str, list[float]]]:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from importlib import import_module
 
+from det.arms import TASKS
 from det.core.errors import DetError
 from det.pipeline.metrics import write_metrics
 from det.pipeline.notebooks import execute
@@ -24,7 +25,7 @@ def run_stage(notebook: str, section: str, name: str) -> None:
             parameters |= {"run_folder": runs, "settings": {"device": profile.params["device"]} | entry["settings"]}
         source = profile.root / f"notebooks/{notebook}.ipynb"
         execute(source, profile.root / f"{runs}.ipynb", parameters, profile.root)
-        if notebook not in ("hops", "timing"):
+        if notebook in TASKS:
             write_metrics(profile.root / "results", profile.name, record)
     if section != "own" and name not in profile.fingerprints().get(section, {}):
         import_module("det.io.fingerprints").update(profile)  # `dvc repro -s` skipped the stage `inputs`

@@ -19,7 +19,7 @@ SECTIONS = {
     "pcqm4m": "graph",
     "hops": "kg",
     "timing": None,
-    "planted": None,
+    "planted": "node",
 }
 
 
@@ -75,11 +75,9 @@ class Profile:
     def runs(self, section: str, name: str) -> dict[str, Entry]:
         """A stage's records, each with its notebook's parameters. `own` stands for DET and each ablation."""
         entry = self.entry(section, name)
-        if section in ("own", "planted"):
-            del entry["task"]
         if section != "own":
             return {name: entry}
-        task = self.task(section, name)
+        task = entry.pop("task")
         return {
             f"{name}/{label}": entry | {"dataset": name, "settings": entry["settings"] | settings_of(label, task)}
             for label, arm in ARMS.items()

@@ -1,8 +1,14 @@
-"""`python -m det.report build` is the report stage. `python -m det.report RESULTS` prints DET's test scores."""
+"""The report's stages, and a look at its result.
+
+python -m det.report build         every table and figure, and results/report.html
+python -m det.report chapter NAME  run a chapter in place, so that it is committed with its outputs
+python -m det.report RESULTS       print DET's test scores
+"""
 
 import sys
 from pathlib import Path
 
+import nbformat
 import pandas as pd
 
 from det.core.errors import DetError
@@ -10,12 +16,28 @@ from det.pipeline.notebooks import execute
 from det.pipeline.profile import Profile
 from det.report.page import export_html
 
+CHAPTERS = ("method", "scores", "ablation", "relations", "attention", "cost", "operators", "beyond", "verdicts")
 
-def build() -> None:
-    profile = Profile.read()
-    executed = profile.root / "runs" / profile.name / "report.ipynb"
-    execute(profile.root / "notebooks/report.ipynb", executed, {"root": "."}, profile.root)
-    export_html(executed, profile.root / "results/report.html")
+
+def build(root: Path) -> None:
+    chapters = [_run(root, f"paper/{name}") for name in CHAPTERS]
+    export_html(_run(root, "report"), chapters, root / "results/report.html")
+
+
+def chapter(root: Path, name: str) -> None:
+    """Keeps the outputs, and none of the times and ids that would change with every run."""
+    path = root / f"notebooks/paper/{name}.ipynb"
+    source, executed = (nbformat.read(file, 4) for file in (path, _run(root, f"paper/{name}")))
+    ran = {cell.id: cell for cell in executed.cells}
+    for cell in (cell for cell in source.cells if cell.cell_type == "code"):
+        cell.outputs, cell.execution_count = ran[cell.id].outputs, ran[cell.id].execution_count
+    nbformat.write(source, path)
+
+
+def _run(root: Path, notebook: str) -> Path:
+    executed = root / f"runs/report/{Path(notebook).name}.ipynb"
+    execute(root / f"notebooks/{notebook}.ipynb", executed, {"root": "."}, root)
+    return executed
 
 
 def print_scores(results: Path) -> None:
@@ -27,6 +49,14 @@ def print_scores(results: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        build() if sys.argv[1] == "build" else print_scores(Path(sys.argv[1]))
+        match sys.argv[1:]:
+            case ["build"]:
+                build(Profile.read().root)
+            case ["chapter", name]:
+                chapter(Profile.read().root, name)
+            case [results]:
+                print_scores(Path(results))
+            case _:
+                sys.exit(__doc__)
     except DetError as error:
         sys.exit(f"det: {error}")

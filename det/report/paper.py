@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from det.report.intervals import sign
+
 
 @cache
 def quoted() -> pd.DataFrame:
@@ -21,5 +23,16 @@ def printed(artifact: str, dataset: str, model: str, metric: str) -> str:
     return "".join("0" * value.startswith(".") + value for value in rows["paper"].tail(1))
 
 
+def printed_gain(artifact: str, dataset: str, model: str, against: str, metric: str) -> float:
+    """By how much the paper has `model` better than `against`, or NaN if it lacks either."""
+    ours, theirs = (float(printed(artifact, dataset, label, metric) or "nan") for label in (model, against))
+    return sign(metric) * (ours - theirs)
+
+
 def datasets(artifact: str) -> list[str]:
     return list(quoted().query("artifact == @artifact")["dataset"].unique())
+
+
+def published() -> pd.DataFrame:
+    """The test MRR of other methods, quoted from their `origin`."""
+    return pd.read_csv(Path(__file__).with_name("published.csv"))

@@ -1,15 +1,15 @@
 """A table of the report, the three forms that it is saved in, and the words that all tables share."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
+from IPython.display import Markdown
 
-from det.arms import ARMS
 from det.io.spreadsheets import spreadsheet_csv
 
-NAMES = {label: arm.name for label, arm in ARMS.items()}
 METRICS = {"mrr": "MRR", "mr": "MR", "hits@1": "Hits@1", "hits@10": "Hits@10", "accuracy": "accuracy", "mae": "MAE"}
 NOT_RUN = "not run"
 _LATEX = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"})  # pandas leaves these
@@ -22,10 +22,18 @@ class Table(NamedTuple):
 
     def markdown(self) -> str:
         """The cells alone."""
-        return str(self.cells.map(literal).rename(columns=literal).to_markdown(index=False, disable_numparse=True))
+        return str(
+            self.cells.astype(object)
+            .map(literal)
+            .rename(columns=literal)
+            .to_markdown(index=False, disable_numparse=True)
+        )
 
     def _repr_markdown_(self) -> str:
-        return f"**{self.title}.** {self.note}\n\n{self.markdown()}\n"
+        return f"**{self.title}.** {self.note}\n\n{self.markdown() if len(self.cells) else 'None has run.'}\n"
+
+    def __repr__(self) -> str:
+        return self.title
 
     def save(self, stem: Path) -> "Table":
         """Write Markdown, CSV, and a LaTeX tabular that needs booktabs."""
@@ -43,9 +51,25 @@ def literal(text: object) -> str:
     return re.sub(r"[\\`*_|$<>&~]|(?<=\])\(", lambda sign: f"&#{ord(sign[0])};", str(text))
 
 
+def say(*sentences: str) -> Markdown:
+    return Markdown(" ".join(filter(None, sentences)))
+
+
+def listed(items: Iterable[object], empty: str = "none") -> str:
+    """As in a sentence: a, b and c."""
+    *most, last = [literal(item) for item in items] or [empty]
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def figures(table: pd.DataFrame, column: str, signed: bool = False) -> list[str]:
+    """A column as text, each row with the digits of its `metric`."""
+    rows = zip(table[column], table["metric"], strict=True)
+    return ["-" if value != value else format(value, "+" * signed + digits(metric)) for value, metric in rows]
+
+
 def digits(metric: str) -> str:
     """The format of a metric's values."""
-    return {"mr": ".1f", "accuracy": ".2f", "mae": ".4f"}.get(metric, ".3f")
+    return {"mr": ".1f", "accuracy": ".2f", "mae": ".4f", "ratio": ".2f"}.get(metric, ".3f")
 
 
 def readable(relation: str) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from det.arms import CONTROL, arm_of
 from det.core.records import Record
-from det.report.cost import run_seconds
-from det.report.intervals import Estimate, estimate, student, units
+from det.report import frames
+from det.report.intervals import SEEDS, Estimate, bootstrap, student
 from det.report.paper import quoted
-from det.report.pooling import CONTROL, OPERATORS, Arm, Arms, ablations, arms, comparisons, studies
+from det.report.pooling import Labels, pool
 
 COLUMNS = (
     "artifact,dataset,model,metric,split,value,std,ci_low,ci_high,runs,paper,profile,schedule,device,train_seconds"
@@ -17,62 +18,69 @@ COLUMNS = (
 
 
 def summarize(records: list[Record]) -> pd.DataFrame:
-    pooled = arms(records)
-    rows = [row for artifact, arm in _placed(pooled) for row in _run_rows(artifact, arm, pooled[arm])]
-    table = pd.DataFrame([*rows, *_study_rows(records)], columns=[c for c in COLUMNS.split(",") if c != "paper"])
+    columns = COLUMNS.split(",")
+    table = pd.DataFrame([*_run_rows(records), *_study_rows(records)], columns=[c for c in columns if c != "paper"])
     table = table.merge(quoted(), "left", ["artifact", "dataset", "model", "metric", "split"])
-    return table[COLUMNS.split(",")].sort_values(["artifact", "dataset", "model"], kind="stable", ignore_index=True)
+    return table[columns].sort_values(["artifact", "dataset", "model"], kind="stable", ignore_index=True)
 
 
-def _placed(pooled: Arms) -> list[tuple[str, Arm]]:
-    """Each arm under the table that it was run for, and under any other that shows it."""
-    placed = [(_artifact(arm), arm) for arm in pooled]
-    relations = {dataset: c for dataset, c in comparisons(pooled, ["structural"]).items() if c.arm.task == "kg"}
-    shown = {"table6": ablations(pooled), "table7": relations, "figure6": comparisons(pooled, OPERATORS)}
-    for artifact, found in shown.items():
-        placed += [(artifact, arm._replace(model=model)) for arm, runs in found.values() for model in runs]
-    return list(dict.fromkeys(placed))
+def _run_rows(records: list[Record]) -> Iterator[Record]:
+    pooled = pool(records)
+    for (*keys, split, metric), runs in frames.scores(records).groupby([*frames.LABELS, "split", "metric"], sort=False):
+        labels = Labels(*keys)
+        beside = {other.model for other in pooled if other == labels._replace(model=other.model)}
+        if artifacts := _artifacts(labels, beside, metric):
+            few = len(runs) < SEEDS and metric not in ("accuracy", "mrr/unseen") and split != "train"
+            units = np.mean([_units(run, split, metric) for run in pooled[labels]], 0) if few else None
+            row = labels._asdict() | _figures(
+                runs["value"], student(runs["value"]) if units is None else bootstrap(units)
+            )
+            row |= {"metric": metric, "split": split, "device": "; ".join(sorted(set(runs["device"])))}
+            yield from (
+                row | {"artifact": a, "train_seconds": round(60 * runs["minutes"].mean(), 1)} for a in artifacts
+            )
 
 
-def _artifact(arm: Arm) -> str:
-    if arm.model in OPERATORS[1:]:
-        return "figure6"
-    if arm.schedule != "full" or arm.model == CONTROL:
-        return "table6"
-    if arm.task == "graph":
-        return "table4" if arm.dataset.startswith("PCQM4M") else "table5"
-    return "table2" if arm.task == "kg" else "table3"
+def _artifacts(labels: Labels, beside: set[str], metric: str) -> list[str]:
+    """The table that an arm was run for, and any other that shows it `beside` the arms of its budget."""
+    shown = {arm_of(model).artifact for model in beside - {"det", CONTROL}}
+    own = arm_of(labels.model).artifact
+    if metric.startswith("mrr/") and metric != "mrr/unseen":
+        return ["table7"] * ({"det", "structural"} <= beside and own == "table6" and labels.model != CONTROL)
+    if own in ("figure6", "inductive"):
+        return [own]
+    main = {"kg": "table2", "node": "table3", "graph": "table4" if labels.dataset.startswith("PCQM4M") else "table5"}
+    headline = labels.schedule == "full" and labels.model not in (CONTROL, "det-text")
+    found = [main[labels.task] if headline else "table6"] + ["table6"] * (own == "table6" and "table6" in shown)
+    return list(dict.fromkeys(found + ["figure6"] * (labels.model == "det" and "figure6" in shown)))
 
 
-def _run_rows(artifact: str, arm: Arm, runs: list[Record]) -> Iterator[Record]:
-    shared = arm._asdict() | {
-        "artifact": artifact,
-        "runs": len(runs),
-        "device": "; ".join(sorted({run["device"] for run in runs})),
-        "train_seconds": round(sum(sum(run["seconds"].values()) for run in runs) / len(runs), 1),
-    }
-    if artifact == "table7":
-        metrics = [f"mrr/{relation}" for relation in runs[0]["ranks"]["valid"]]
-        values = {("valid", metric): [units(run, "valid", metric).mean() for run in runs] for metric in metrics}
-    else:
-        keys = [(split, metric) for split, metrics in runs[0]["metrics"].items() for metric in metrics]
-        values = {(s, m): [run["metrics"][s][m] for run in runs] for s, m in keys if m != "queries"}
-    for (split, metric), by_seed in values.items():
-        yield shared | {"metric": metric, "split": split} | _figures(pd.Series(by_seed), estimate(runs, split, metric))
+def _units(run: Record, split: str, metric: str) -> np.ndarray:
+    """The value of each held-out triple or molecule."""
+    if "errors" in run:
+        return np.array(run["errors"][split])
+    metric, _, relation = metric.partition("/")
+    groups = [run["ranks"][split][relation]] if relation else run["ranks"][split].values()
+    ranks = np.concatenate([[sides["tail"], sides["head"]] for sides in groups], 1)
+    values = 1 / ranks if metric == "mrr" else ranks if metric == "mr" else ranks <= int(metric.removeprefix("hits@"))
+    return np.asarray(values.mean(0))  # a triple's two queries are far from independent, so they stay together
 
 
 def _study_rows(records: list[Record]) -> Iterator[Record]:
-    for record in studies(records, "hops").values():
+    for record in frames.studies(records, "hops").values():
         for metric, value in record["frequencies"].items():
-            figures = _figures(pd.Series([value]), Estimate(value, np.nan, np.nan))
-            yield record | {"artifact": "table1", "model": "", "metric": metric, "split": "train", "runs": 1} | figures
-    for record in studies(records, "timing").values():
-        for model in record["seconds"]:
-            seconds = run_seconds(record, model).sum(axis=1)
-            labels = {"artifact": "figure5", "model": model, "metric": "seconds", "split": "train"}
-            yield record | labels | {"runs": len(seconds)} | _figures(seconds, student(seconds))
+            labels = {"artifact": "table1", "model": "", "metric": metric, "split": "train"}
+            yield record | labels | _figures(pd.Series([value]), student([value]))
+    for artifact, table, metric, splits in (
+        ("figure5", frames.timings(records), "seconds", {"train": "seconds"}),
+        ("planted", frames.planted(records), "accuracy", {"valid": "valid", "test": "test"}),
+    ):
+        for _, rows in table.groupby(["dataset", "model"], sort=False):
+            for split, column in splits.items():
+                labels = dict(rows.iloc[0]) | {"artifact": artifact, "metric": metric, "split": split}
+                yield labels | _figures(rows[column], student(rows[column]))
 
 
 def _figures(values: pd.Series, interval: Estimate) -> dict[str, float]:
     figures = {"value": values.mean(), "std": values.std(), "ci_low": interval.low, "ci_high": interval.high}
-    return {key: round(figure, 5) for key, figure in figures.items()}
+    return {key: round(figure, 5) for key, figure in figures.items()} | {"runs": len(values)}

@@ -261,6 +261,7 @@ timing:
   FB15k-237-timing: {task: kg, data: FB15k-237, settings: *fb, rounds: 3}
   WN18RR-timing: {task: kg, data: WN18RR, settings: *wn, rounds: 10}
 
+chapters: {method: {}, scores: {}, ablation: {}, relations: {}, attention: {}, cost: {}, operators: {}, beyond: {}, verdicts: {}}
 report: [all]
 refresh: []
 run_pcqm4m: []
