@@ -15,7 +15,7 @@ from benchmarks import generated
 from benchmarks.measuring import Row, log, seconds
 from benchmarks.search import recall
 from det import kg
-from det.core.runs import read_manifest
+from det.core.folders import read_manifest
 from det.kg.index import both_directions
 from det.kg.ranking import filtered_ranks, rank_metrics
 from det.kg.task import KGTask

@@ -8,15 +8,16 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
-from det import DetError, __version__
+from det import DetError
+from det.arguments import new_parser
 
-_DATA = "a benchmark's name or a path: triples or a folder of splits (kg), a folder (node), a table of SMILES (graph)"
+_ITEMS = {"kg": "entities", "node": "nodes", "graph": "molecules"}
 _PREDICT_FLAGS = {
-    "kg": {"file", "head", "relation", "tail", "top", "known"},
+    "kg": {"file", "head", "relation", "tail", "top", "known", "columns"},
     "node": {"known"},
-    "graph": {"file", "smiles"},
+    "graph": {"file", "smiles", "columns"},
 }
 
 
@@ -25,11 +26,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.filterwarnings("default", module=r"det\.")
             warnings.showwarning = lambda message, *_: _say(f"warning: {message}")
-            arguments = _parser().parse_args(argv)
-            result = arguments.command(arguments)
+            arguments = new_parser().parse_args(argv)
+            result = globals()[f"_{arguments.command}"](arguments)
         sys.stdout.buffer.write(result.encode())  # UTF-8, whatever the terminal's locale
     except (DetError, OSError) as error:
         _say(str(error))
+        return 1
+    except (MemoryError, RuntimeError) as error:  # torch has no class for a failure to allocate on a CPU
+        if isinstance(error, RuntimeError) and "memory" not in str(error):
+            raise
+        _say("out of memory: lower 'width' or 'batch_size', or use less data")
         return 1
     except KeyboardInterrupt:
         _say("interrupted; the same command resumes a training run")
@@ -45,57 +51,90 @@ def _say(message: str) -> None:
 
 
 def _inspect(arguments: argparse.Namespace) -> str:
-    return _json(import_module("det.kg").load_graph(arguments.data).counts())
+    return _json(import_module("det.kg").load_graph(arguments.data, columns=arguments.columns).counts())
 
 
 def _train(arguments: argparse.Namespace) -> str:
     from det.core.parallel import rank
 
     settings = dict(arguments.set) | _given(arguments, "epochs", "seed")
-    for key in settings.keys() & {"data", "out", "names", "overwrite", "progress"}:  # arguments of `train`
+    for key in settings.keys() & {"data", "out", "names", "columns", "overwrite", "progress"}:  # arguments of `train`
         raise DetError(f"unknown setting '{key}'")
-    if arguments.names and arguments.task != "kg":
-        raise DetError("--names is for knowledge graphs")
+    options = _given(arguments, "names", "columns")
+    _refuse(options, {"kg": {"names", "columns"}, "graph": {"columns"}}, arguments.task)
     task = import_module(f"det.{arguments.task}")
-    run = task.train(
-        arguments.data, arguments.out, overwrite=arguments.overwrite, **settings | _given(arguments, "names")
-    )
+    run = task.train(arguments.data, arguments.out, overwrite=arguments.overwrite, **settings | options)
     return "" if rank() else _json({s: run.evaluate(s) for s in ("valid", "test") if run.info["counts"][s]})
 
 
 def _evaluate(arguments: argparse.Namespace) -> str:
-    return _json(_open(arguments.run)[1].evaluate(arguments.split))
+    (task, run), options = _open(arguments.run), _given(arguments, "file", "by", "columns")
+    _refuse(options, {"kg": {"file", "by", "columns"}}, run.info["task"])
+    result = task.evaluate(
+        run, arguments.split, **{"triples" if key == "file" else key: v for key, v in options.items()}
+    )
+    return _csv(result) if arguments.by else _json(result)
+
+
+def _score(arguments: argparse.Namespace) -> str:
+    task, run = _open(arguments.run, ["kg"])
+    return _csv(task.score(run, arguments.file, arguments.negatives, columns=arguments.columns))
+
+
+def _explain(arguments: argparse.Namespace) -> str:
+    task, run = _open(arguments.run, ["kg"])
+    return _csv(task.explain(run, arguments.head, arguments.relation, arguments.tail, arguments.top))
+
+
+def _update(arguments: argparse.Namespace) -> str:
+    task, run = _open(arguments.run, ["kg"])
+    if not (arguments.facts or arguments.names):
+        raise DetError("give --facts, --names or both")
+    if Path(arguments.out).expanduser().resolve() == Path(arguments.run).expanduser().resolve():
+        raise DetError("--out must be another folder than RUN")
+    options = _given(arguments, "names", "columns", "overwrite")
+    return _json(task.update(run, arguments.facts, arguments.out, **options).info["counts"])
 
 
 def _predict(arguments: argparse.Namespace) -> str:
     task, run = _open(arguments.run)
-    flags, name = _given(arguments, "file", "head", "relation", "tail", "top", "known", "smiles"), run.info["task"]
-    if stray := flags.keys() - _PREDICT_FLAGS[name]:
-        raise DetError(f"--{min(stray)} does not apply to a run of the {name} task")
-    if name == "graph" and len(flags) != 1:
+    flags = _given(arguments, "file", "head", "relation", "tail", "top", "known", "smiles", "columns")
+    _refuse(flags, _PREDICT_FLAGS, run.info["task"])
+    if run.info["task"] == "graph" and len(flags.keys() - {"columns"}) != 1:
         raise DetError("give either --smiles or --file")
     inputs = [flags.pop(key) for key in ("file", "smiles") if key in flags]
     return _csv(task.predict(run, *inputs, **flags))
 
 
 def _neighbors(arguments: argparse.Namespace) -> str:
-    task, run = _open(arguments.run, molecules=False)
+    task, run = _open(arguments.run, ["kg", "node"])
     return _csv(task.neighbors(run, arguments.node, arguments.top))
 
 
 def _embeddings(arguments: argparse.Namespace) -> str:
-    task, run = _open(arguments.run, molecules=False)
-    return _csv(task.embeddings(run).reset_index())
+    task, run = _open(arguments.run, ["kg", "node"])
+    table = task.embeddings(run).reset_index()
+    return _csv(
+        import_module("det.io.kg.asking").with_names(run.task.graph, table, "entity") if "entity" in table else table
+    )
 
 
-def _open(folder: str, molecules: bool = True) -> tuple[ModuleType, Any]:
-    from det.core.runs import read_manifest
+def _open(folder: str, tasks: Sequence[str] = ("kg", "node", "graph")) -> tuple[ModuleType, Any]:
+    from det.core.folders import read_manifest
 
     name = read_manifest(Path(folder).expanduser())["task"]
-    if name == "graph" and not molecules:
-        raise DetError(f"{folder} holds a run on molecules, and this command is for entities and nodes")
+    if name not in tasks:
+        raise DetError(
+            f"{folder} holds a run on {_ITEMS[name]}, and this command is for "
+            f"{' and '.join(map(_ITEMS.__getitem__, tasks))}"
+        )
     task = import_module(f"det.{name}")
     return task, task.load_run(folder)
+
+
+def _refuse(flags: dict[str, Any], allowed: dict[str, set[str]], task: str) -> None:
+    if stray := flags.keys() - allowed.get(task, set()):
+        raise DetError(f"--{min(stray)} does not apply to a run of the {task} task")
 
 
 def _given(arguments: argparse.Namespace, *keys: str) -> dict[str, Any]:
@@ -110,61 +149,3 @@ def _csv(table: Any) -> str:
     from det.io.spreadsheets import spreadsheet_csv
 
     return spreadsheet_csv(table, "%.7g")
-
-
-def _setting(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"expected key=value, not '{text}'")
-    return key.strip(), value.strip()
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise DetError(f"{message} (see {self.prog} --help)")
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="det", description="Train and use DET, the Dual-Encoding Transformer.")
-    parser.add_argument("--version", action="version", version=f"det {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def command(function: Any, purpose: str, tasks: Sequence[str] = ()) -> argparse.ArgumentParser:
-        added = commands.add_parser(function.__name__.lstrip("_"), help=purpose, description=purpose)
-        added.set_defaults(command=function)
-        if tasks:
-            added.add_argument("task", choices=tasks)
-            added.add_argument("data", metavar="DATA", help=_DATA)
-        else:
-            added.add_argument("run", metavar="RUN", help="the folder of a trained run")
-        return added
-
-    command(_inspect, "count a knowledge graph's entities, relations and triples", ["kg"])
-
-    train = command(_train, "train a model, or resume an unfinished run", ["kg", "node", "graph"])
-    train.add_argument("--out", required=True, metavar="RUN", help="the folder for the trained run")
-    train.add_argument("--names", metavar="FILE", help="kg: a table of id, name and, if you have one, description")
-    train.add_argument("--epochs", type=int, metavar="N", help="passes over the training data")
-    train.add_argument("--seed", type=int, metavar="S", help="seeds training, and a split of triples or nodes")
-    train.add_argument(
-        "--set", type=_setting, action="append", default=[], metavar="KEY=VALUE", help="any key of docs/settings.md"
-    )
-    train.add_argument("--overwrite", action="store_true", help="replace another run in RUN")
-
-    command(_evaluate, "score a trained run").add_argument("--split", choices=["valid", "test"], default="test")
-
-    predict = command(_predict, "answer queries, label the nodes that have no label, or score molecules")
-    predict.add_argument("--head", metavar="H", help="kg: ask for the tails of this entity")
-    predict.add_argument("--tail", metavar="T", help="kg: ask for the heads of this entity")
-    predict.add_argument("--relation", metavar="R", help="kg: the relation asked")
-    predict.add_argument("--top", type=int, metavar="K", help="kg: answers to each query (10)")
-    predict.add_argument("--known", action="store_true", default=None, help="keep known triples or labelled nodes")
-    predict.add_argument("--smiles", nargs="+", action="extend", help="graph: molecules to score")
-    predict.add_argument("--file", help="kg: a table of queries; graph: a table of SMILES")
-
-    neighbors = command(_neighbors, "list the structural and semantic neighbours of an entity or a node")
-    neighbors.add_argument("node", metavar="NODE")
-    neighbors.add_argument("--top", type=int, default=10, metavar="K", help="the most of each kind (10)")
-
-    command(_embeddings, "export the embeddings of entities or nodes, with their names")
-    return parser

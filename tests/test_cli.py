@@ -32,8 +32,11 @@ def test_inspect(capsys):
 def test_evaluate_repeats_what_train_printed(task, data, keys, capsys, tmp_path):
     trained = det(capsys, "train", task, data, "--out", tmp_path / "run", "--epochs", 1, "--set", "width=16")
     assert list(trained["test"]) == keys
-    assert det(capsys, "evaluate", tmp_path / "run") == trained["test"]
-    assert det(capsys, "evaluate", tmp_path / "run", "--split", "valid") == trained["valid"]
+    for split, flags in {"test": [], "valid": ["--split", "valid"]}.items():
+        evaluated = det(capsys, "evaluate", tmp_path / "run", *flags)
+        assert list(evaluated) == [*keys, "ci_low", "ci_high", "baseline"]
+        assert evaluated.items() >= trained[split].items()
+        assert evaluated["ci_low"] - 1e-4 <= evaluated[keys[0]] <= evaluated["ci_high"] + 1e-4
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import torch
 from conftest import random_data
 from torch_geometric.data import Batch
 from torch_geometric.nn import Sequential
+from torch_geometric.transforms import ToSparseTensor
 
 from det.nn import DETBlock, DETConv, L1Operator, SemanticEncoder, StructuralEncoder
 
@@ -47,3 +48,34 @@ def test_a_graph_in_a_batch_is_blind_to_the_others():
     conv, graphs = DETConv(6, 8), [random_data(5, 6), random_data(9, 12)]
     alone, both = (conv(b.x, b.edge_index, b.batch) for b in map(Batch.from_data_list, (graphs[:1], graphs)))
     close(both[:5], alone)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+def test_a_sparse_adjacency_gives_what_its_edges_give():
+    conv, data = DETConv(6, 8), random_data().coalesce()
+    close(conv(data.x, ToSparseTensor()(data.clone()).adj_t), conv(data.x, data.edge_index))
+
+
+@pytest.mark.parametrize("batch", [None, torch.arange(40) // 25])
+def test_attention_weights_come_with_their_edges_and_sum_to_one(batch):
+    conv, data = DETConv(6, 8), random_data()
+    out, (edges, weights) = conv(data.x, data.edge_index, batch, return_attention_weights=True)
+    close(out, conv(data.x, data.edge_index, batch))
+    close(torch.zeros(40).index_add(0, edges[1], weights[:, 0]), torch.ones(40))
+
+
+def test_a_mini_batch_has_the_outputs_of_the_whole_graph():
+    conv, data, nodes = DETConv(6, 8), random_data(200, 300), torch.tensor([7, 199, 3])
+    found = conv.search(data.x, data.edge_index)
+    n_id, edges, semantic = conv.subgraph(nodes, data.edge_index, found)
+    assert len(n_id) < 100
+    close(conv(data.x[n_id], edges, semantic_index=semantic)[:3], conv(data.x, data.edge_index)[nodes])
+    with pytest.raises(ValueError, match="subgraph"):
+        conv(data.x[n_id], edges, semantic_index=found)
+    with pytest.warns(UserWarning, match="mini-batch"):
+        conv(data.x[n_id], edges)
+
+
+def test_a_block_says_which_neighbors_it_lacks():
+    with pytest.raises(ValueError, match="needs a semantic_index"):
+        DETBlock(8)(torch.randn(40, 8), random_data().edge_index, None)

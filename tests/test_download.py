@@ -1,20 +1,25 @@
 """Downloads, from a server on the loopback interface."""
 
 import hashlib
+import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from conftest import TINY
 from torch_geometric.datasets import ZINC, Amazon, Planetoid
 
-from det import DetError
+from det import DetError, kg
+from det.io.download import download
 from det.io.graph.datasets import load_molecules
 from det.io.kg import datasets
+from det.io.kg.shipped import ship
 from det.io.node.datasets import load_graph
 
 IDS, SYNSETS = b"01\t_hypernym\t02\n", b"dog.n.01\t_hypernym\tcanine.n.02\n"
 TEXTS = b"01\tdog, a pet, mostly\n02\tcanine\n"
+pytestmark = pytest.mark.filterwarnings("ignore:.*also in")
 
 
 @pytest.fixture
@@ -34,6 +39,7 @@ def site(tmp_path, monkeypatch):
     monkeypatch.setattr("det.io.graph.datasets.OGB", url)
     for loader in (Planetoid, Amazon, ZINC):
         monkeypatch.setattr(loader, "url", url + "/absent/x")
+    monkeypatch.setattr(ZINC, "split_url", url + "/absent/{}")
     files = datasets.FILES.copy()
     for split in ("train", "valid", "test"):
         files.loc[f"WN18RR/raw/{split}.txt"] = f"WN18RR/original/{split}.txt", hashlib.sha256(IDS).hexdigest()
@@ -76,9 +82,9 @@ def test_an_edited_file_is_refused_and_kept(site, tmp_path):
     ("load", "name", "file"),
     [
         (datasets.load_graph, "FB15k-237", "train.txt"),
-        (load_graph, "Cora", "ind.cora.*"),
+        (load_graph, "Cora", "ind.cora.x"),
         (load_graph, "Photo", "amazon_electronics_photo.npz"),
-        (load_molecules, "ZINC", "{train,val,test}.{pickle,index}"),
+        (load_molecules, "ZINC", "molecules.zip"),
         (load_molecules, "PCQM4M", "pcqm4m_kddcup2021.zip"),
     ],
 )
@@ -88,3 +94,28 @@ def test_with_no_data_one_line_says_which_file_to_put_where(site, tmp_path, load
     assert str(tmp_path / "data" / name / "raw") in str(error.value)
     assert file in str(error.value)
     assert "\n" not in str(error.value)
+
+
+def test_a_download_that_breaks_off_is_not_kept(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "copyfile", lambda _, source, out: out.write(source.read(3)))
+    with pytest.raises(DetError, match="broke off"):
+        download(f"{datasets.HOST}/texts", tmp_path / "texts")
+    assert not (tmp_path / "texts").exists()
+
+
+def test_a_damaged_archive_is_named_and_files_placed_by_hand_stay(site, tmp_path):
+    raw = tmp_path / "data/ZINC/raw"
+    raw.mkdir(parents=True)
+    for name in ("molecules.zip", "train.pickle", "notes.txt"):
+        (raw / name).write_bytes(b"PK")
+    with pytest.raises(DetError, match=r"molecules\.zip is damaged"):
+        load_molecules("ZINC")
+    assert len(list(raw.iterdir())) == 3
+
+
+def test_a_shipped_model_downloads_its_benchmark_on_first_use(site, tmp_path):
+    ship(kg.train("WN18RR", tmp_path / "run", progress=False, **TINY), "WN18RR", tmp_path / "shipped")
+    shutil.rmtree(tmp_path / "data")
+    found = kg.predict(kg.load_run(tmp_path / "shipped"), head="dog.n.01", relation="_hypernym", known=True)
+    assert set(found["name"]) == {"dog.n.01", "canine.n.02"}
+    assert (tmp_path / "data/WN18RR/raw/train.txt").read_bytes() == IDS

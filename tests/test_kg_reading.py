@@ -32,7 +32,7 @@ def test_a_saved_file_reads_as_the_clean_one(text, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"a\tr\tb\nc\td\n", r"t\.csv, line 2: expected head"),
+        (b"a\tr\tb\nc\td\n", r"t\.csv, line 2: the tail is empty"),
         (b"a,r,b\nc,r,d,e\n", "line 2: expected head"),
         (b"a,r,b\nc,,d\n", "line 2: the relation is empty"),
         (b'a,r,b\n"c,r,d\n', "line 2: badly quoted"),

@@ -83,7 +83,7 @@ def test_mae_is_a_mean_over_molecules_and_not_over_batches():
         Molecules.encode([*molecules, random_molecule(2, split=1)]), GraphConfig.of(TINY | {"batch_size": 2})
     )
     errors = [abs(predict(task.model, [m], 7).item() - m.target) for m in molecules]
-    assert task.errors("train").tolist() == pytest.approx(errors, abs=1e-5)
+    assert torch.sub(*task.outcomes("train")).abs().tolist() == pytest.approx(errors, abs=1e-5)
     assert task.evaluate("train")["mae"] == pytest.approx(sum(errors) / 3, abs=1e-5)
 
 

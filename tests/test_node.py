@@ -134,3 +134,10 @@ def test_semantic_dropout_takes_all_of_a_nodes_neighbors_and_only_in_training():
     assert tested.equal(fetched)
     assert 10 < dropped.sum() < 30
     assert trained[~dropped].equal(fetched[~dropped])
+
+
+@pytest.mark.parametrize(("step", "hops"), [(3, 2), (1, 0)])
+def test_features_are_averaged_only_where_edges_join_like_nodes(step, hops):
+    nodes = torch.arange(300)
+    data = Data(x=torch.randn(300, 4), edge_index=torch.stack([nodes, (nodes + step) % 300]), y=nodes % 3)
+    assert node.run.new_task(load_graph(data), {}).config.hops == hops

@@ -59,7 +59,7 @@ def test_training_killed_at_ten_random_moments_resumes_to_the_same_weights(tmp_p
 
 def test_a_truncated_checkpoint_is_named(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("det.core.runs._store", lambda *_: 1 / 0)
+        patch.setattr("det.core.runs.store", lambda *_: 1 / 0)
         kg.train(random_kg(), tmp_path, progress=False, **TINY)
     (tmp_path / "checkpoint.pt").write_bytes((tmp_path / "checkpoint.pt").read_bytes()[:5000])
     with pytest.raises(DetError, match=r"checkpoint\.pt is truncated"):

@@ -1,10 +1,12 @@
 """Table 1's count and Figure 5's clock."""
 
 import pytest
+import torch
 from conftest import TINY, random_kg
 
 from det.kg.task import KGTask
 from det.studies.hops import hop_frequencies
+from det.studies.planted import GRAPHS, run_arms
 from det.studies.timing import time_training
 
 
@@ -16,6 +18,31 @@ def test_hop_frequencies_against_listing_every_walk():
         ends = [tail for end in ends for head, tail in edges if head == end]
         expected[f"{k}-hop"] = len(ends) / len(set(ends))
     assert hop_frequencies(graph) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_a_planted_relative_is_remote_and_alone_holds_the_answer(name):
+    data, relatives, asked = GRAPHS[name](0)
+    edges = data.train[:, ::2] if name == "Twins" else data.edge_index.T
+    assert not {*map(frozenset, edges.tolist())} & {
+        frozenset((a, b)) for a in asked.tolist() for b in relatives[a].tolist()
+    }
+    if name == "Twins":
+        holds = {h: t for h, r, t in data.train.tolist() if data.relations[r] == "holds"}
+        assert all(holds[int(relatives[h])] == t for h, _, t in data.test.tolist())
+    else:
+        x = torch.sparse_csr_tensor(data.offsets, data.columns, data.values).to_dense()[:, 32:37]
+        assert not x[asked].any()
+        assert torch.equal(x[relatives[asked, 0]].argmax(1), data.y[asked])
+
+
+def test_det_with_its_defaults_solves_the_planted_families_and_the_structural_model_guesses(tmp_path):
+    accuracy = {
+        row["model"]: row["metrics"]["valid"]["accuracy"]
+        for row in run_arms("Families", 0, {"device": "cpu"}, tmp_path)
+    }
+    assert min(accuracy["det"], accuracy["true-relatives"]) > 90
+    assert max(accuracy["structural"], accuracy["det-random-neighbors"]) < 35
 
 
 def test_timing_charges_search_to_det_alone_and_leaves_out_the_warm_up(tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ import pytest
 import torch
 
 from det import DetError, kg
-from det.io import tables
+from det.core.limits import LIMITS
 from det.io.cells import numbers
 from det.io.graph.datasets import load_molecules
 from det.io.node.datasets import load_graph
@@ -69,13 +69,13 @@ def test_whatever_the_csv_module_writes_is_read_back(seed, tmp_path):
     csv.writer(text, quoting=draw.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]), **form).writerows([list("abc"), *rows])
     saved = unicodedata.normalize(draw.choice(["NFC", "NFD"]), text.getvalue())
     (tmp_path / "t").write_bytes(saved.encode(draw.choice(["utf-8", "utf-8-sig"])))
-    columns = read_table(tmp_path / "t", Layout(dict.fromkeys("abc", ()), 3)).columns
+    columns = read_table(tmp_path / "t", Layout({c: [c] for c in "abc"}, 3)).columns
     assert [list(row) for row in zip(*columns.values(), strict=True)] == rows
 
 
 def read_numbers(cells):
-    table = read_table(pd.DataFrame({"x": cells}), Layout({"x": ()}, 1))
-    return numbers(table, table.columns)[:, 0].tolist()
+    table = read_table(pd.DataFrame({"x": cells}), Layout({"x": ["x"]}, 1))
+    return numbers(table, pd.DataFrame(table.columns))[:, 0].tolist()
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -125,7 +125,7 @@ def test_a_doubtful_number_is_refused(cells, message):
     ],
 )
 def test_bad_input_is_refused_with_its_cause(name, change, message, tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "LONGEST_LINE", 2000)
+    monkeypatch.setitem(LIMITS, "characters", 2000)
     (tmp_path / "t.csv").write_text(change((EXAMPLES / name).read_text()))
     with pytest.raises(DetError, match=rf"t\.csv.*{message}"):
         READERS[name](tmp_path / "t.csv")

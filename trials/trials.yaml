@@ -35,6 +35,9 @@ WN18RR:
     hidden: {hide_fetched: true}
     unshared: {shared_queries: 1}
     four-share: {shared_queries: 4}
+    text: {model: det-text, semantic_neighbors: 8}
+    text-no-fetch: {model: det-text, semantic_neighbors: 8, fetch_weight: 0}
+    text-4-no-fetch: {model: det-text, fetch_weight: 0}
     two-blocks: {blocks: 2}
     full-attention: {blocks: 2, implementation: full-attention}
 
@@ -66,6 +69,8 @@ FB15k-237:
     base: {}
     structural: {semantic: false}
     live: {fetched_states: live}
+    light-fetching: {fetch_weight: 0.1}
+    four-share: {shared_queries: 4}
     large-batch: {batch_size: 2048, lr: 0.011, embedding_lr: 0.014}
 
 ZINC:
@@ -85,7 +90,7 @@ WN18RR-text:
   base: {model: det+text, epochs: 6, validate_every: 6, ranked_triples: 1500, path_edges: 256, path_length: 5}
   trials:
     base: {}
-    no-links: {text_links: false}
+    no-profiles: {profiles: false}
 
 WN18RR-v3:
   task: kg
@@ -93,6 +98,9 @@ WN18RR-v3:
   base: {model: det+inductive, epochs: 3}
   trials:
     base: {}
+    longer: {epochs: 8}
+    wide: {path_width: 64}
+    six-edges: {path_length: 6, path_edges: 256}
     no-profiles: {profiles: false}
 
 FB15k-237-v2:
@@ -101,6 +109,9 @@ FB15k-237-v2:
   base: {model: det+inductive, epochs: 3}
   trials:
     base: {}
+    longer: {epochs: 8}
+    wide: {path_width: 64}
+    six-edges: {path_length: 6, path_edges: 256}
     no-profiles: {profiles: false}
 
 CoDEx-S:
@@ -109,6 +120,9 @@ CoDEx-S:
   base: {model: det+, epochs: 10, validate_every: 10}
   trials:
     base: {}
+    no-profiles: {profiles: false}
+    paths-alone: {embeddings: false, batch_size: 32, max_steps: 250, epochs: 8, lr: 0.01, embedding_lr: 0.02}
+    heavier-paths: {path_weight: 1}
 
 Cora:
   task: node

@@ -9,12 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from torch import Tensor
 
 from det.core.errors import DetError
+from det.core.limits import MOST_WIDTH
 from det.nn import DETBlock, Operator, semantic_search
 from det.nn.operators import OPERATORS
 
 Count = Annotated[int, Field(ge=0)]
 Size = Annotated[int, Field(ge=1)]
-Width = Annotated[int, Field(ge=2)]
+Width = Annotated[int, Field(ge=2, le=MOST_WIDTH)]
 Expansion = Annotated[float, Field(ge=0.5)]
 Rate = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
@@ -92,7 +93,7 @@ class Config(BaseModel):
 class FetchingConfig(Config):
     """The settings of a task whose graph is large enough that semantic neighbours have to be fetched."""
 
-    fetch_weight: Weight = 0.1
+    fetch_weight: Weight = 1.0
     semantic_neighbors: Size = 4
     search_every: Size = 2
     shortlist: Count = 32

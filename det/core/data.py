@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from det.core.errors import DetError
@@ -58,11 +58,15 @@ def fixed_sample(items: int, size: int) -> Tensor:
 def write_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
     with replacing(path) as scratch:
         # Cloning unties weights that layers share, which safetensors refuses.
-        save_file({key: tensor.cpu().contiguous().clone() for key, tensor in tensors.items()}, scratch)
+        # Its `save_file` would ignore the umask.
+        scratch.write_bytes(save({key: tensor.cpu().contiguous().clone() for key, tensor in tensors.items()}))
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
     try:
+        path.open("rb").close()  # safetensors calls a file missing whatever keeps it from opening it
         return load_file(path)
+    except PermissionError as error:
+        raise DetError(f"cannot read {path}: {error.strerror}") from None
     except (SafetensorError, FileNotFoundError) as error:
         raise DetError(f"{path} is missing, truncated or damaged: {error}") from None

@@ -39,6 +39,8 @@ def read_json(path: Path, newest_format: int | None = None) -> dict[str, Any]:
         content: dict[str, Any] = json.loads(path.read_bytes())
     except ValueError as error:
         raise DetError(f"{path} is truncated or damaged: {error}") from None
+    if not isinstance(content, dict):
+        raise DetError(f"{path} was not written by det")
     if newest_format and content.get("format") not in range(1, newest_format + 1):
         raise DetError(f"{path} has format {content.get('format')}; this det reads formats up to {newest_format}")
     return content

@@ -10,13 +10,18 @@ from det.core.files import read_json, write_json
 
 FORMAT = 1
 FIGURE_4 = ("/m/059wk", "01835496")  # Nintendo and travel.v.01, which an extract always holds
-METRIC = {"kg": "mrr", "node": "accuracy", "graph": "mae"}  # by which each task is judged
 Record = dict[str, Any]
 # What a setting was before it existed, where that is not its default. Stored runs and records that lack it get this.
 _FORMERLY: dict[str, Record] = {
     "kg": {"shared_queries": 1, "fetched_states": "cached", "fetch_on": "embeddings"},
     "node": {"keep_hops": False},
+    "graph": {"objective": "regression"},
 }
+
+
+def metric_of(run: Record) -> str:
+    """The metric by which a run is judged."""
+    return next(metric for metric in ("mrr", "accuracy", "mae", "roc_auc") if metric in run["metrics"]["valid"])
 
 
 def stored_settings(run: Record) -> Record:

@@ -93,6 +93,7 @@ def fit(task: Task, checkpoint: Path, progress: bool = True) -> History:
             if validating:
                 with timed(history.seconds, "validation", device):
                     point |= task.evaluate("valid")
+                _check_finite(point, model, checkpoint)
                 bar.set_postfix({"loss": point["loss"], f"valid {task.metric}": point[task.metric]}, refresh=False)
                 if _improves(task, point, history):
                     history.best_epoch = epoch + 1
@@ -101,8 +102,7 @@ def fit(task: Task, checkpoint: Path, progress: bool = True) -> History:
             # After a single step, saving would take about as long as the step.
             if (validating or steps > 1) and parallel.rank() == 0:
                 state = {"model": model.state_dict(), "optimizer": optimizer.state_dict(), "best": best}
-                with replacing(checkpoint) as scratch:
-                    torch.save(state | {"history": vars(history)}, scratch)
+                _save(checkpoint, state | {"history": vars(history)})
 
     model.load_state_dict(best)
     model.eval()
@@ -148,12 +148,21 @@ def _improves(task: Task, point: dict[str, float], history: History) -> bool:
 
 
 def _check_finite(point: dict[str, float], model: nn.Module, checkpoint: Path) -> None:
-    if math.isfinite(point["loss"]) and all(p.isfinite().all() for p in model.parameters()):
+    if all(map(math.isfinite, point.values())) and all(p.isfinite().all() for p in model.parameters()):
         return
     kept = f"; {checkpoint} is the last good checkpoint" if checkpoint.exists() else ""
     raise DetError(
-        f"the loss or a weight became NaN or infinite in epoch {point['epoch']}: lower 'lr' or 'embedding_lr'{kept}"
+        f"the loss, a weight or a score became NaN or infinite in epoch {point['epoch']}: lower 'lr' or "
+        f"'embedding_lr'{kept}"
     )
+
+
+def _save(checkpoint: Path, state: dict[str, Any]) -> None:
+    try:
+        with replacing(checkpoint) as scratch, scratch.open("wb") as file:
+            torch.save(state, file)
+    except (OSError, RuntimeError) as error:
+        raise DetError(f"cannot write {checkpoint}: {error.__context__ or error}") from None
 
 
 def _resume(checkpoint: Path, model: nn.Module, optimizer: Optimizer) -> tuple[History, dict[str, Any]]:

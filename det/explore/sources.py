@@ -12,8 +12,8 @@ from det import graph, kg, node
 from det.arms import BASELINES
 from det.core.errors import DetError
 from det.core.files import read_json
+from det.core.folders import MANIFEST, read_manifest
 from det.core.records import FORMAT, Record
-from det.core.runs import MANIFEST, read_manifest
 from det.graph.describe import describe as describe_molecule
 from det.graph.molecules import Molecules
 from det.io.graph.datasets import load_molecules

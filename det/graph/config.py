@@ -22,6 +22,8 @@ class GraphConfig(Config):
     extra_structural: Count = 1
     readout: Literal["sum", "mean"] = "sum"
     target: str = "auto"
+    split: Literal["random", "scaffold"] = "random"
+    objective: Literal["auto", "regression", "classification"] = "auto"
 
 
 def defaults_for(counts: dict[str, int]) -> dict[str, Any]:

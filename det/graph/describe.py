@@ -13,12 +13,14 @@ from det.nn.encoder import attention_weights
 def describe(task: GraphTask, number: int) -> Record:
     """For this validation molecule: the attention that each atom gets, as a mean over heads and atoms, by layer."""
     chosen = task.members("valid")[number, None]
-    batch = task.pad(chosen.to(task.device), int(task.molecules.sizes[chosen]))
     with attention_weights(task.model) as layers:
-        predicted = task.model.eval()(batch)
+        predicted = task.predict(task.pad, chosen).flatten()
+    true = task.molecules.targets[chosen].flatten()
+    first = int((~true.isnan()).int().argmax())  # of several targets, the first that is known
     return {
-        "target": batch.targets.item(),
-        "predicted": predicted.item(),
+        "property": task.molecules.names[first] if task.molecules.names else task.config.target,
+        "target": true[first].item(),
+        "predicted": predicted[first].item(),
         "layers": ["structural" if isinstance(layer, StructuralEncoder) else "semantic" for layer, _ in layers],
         "attention": [rounded(weights.mean((0, 1, 2))) for _, weights in layers],
     }

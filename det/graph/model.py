@@ -35,21 +35,25 @@ class GraphModel(nn.Module):
             # A block's first encoder is structural, unless that kind is switched off.
             self.layers.extend(self._block().first for _ in range(config.extra_structural))
             self.layers.extend(self._block().children())
-        self.head = nn.Linear(width, 1)
+        self.head = nn.Linear(width, targets[0].numel())
         self.head.weight.data.mul_(0.1)
-        self.register_buffer("shift", targets.mean())
-        self.register_buffer("scale", targets.std(correction=0).clamp(min=1e-20))
+        mean = targets.nanmean(0)
+        spread = (targets - mean).square().nanmean(0).sqrt().clamp(min=1e-20)
+        classes = config.objective == "classification"
+        self.register_buffer("shift", mean.logit(1e-3) if classes else mean)
+        self.register_buffer("scale", torch.ones_like(mean) if classes else spread)
 
     def forward(self, batch: Batch) -> Tensor:
-        """Each molecule's prediction, in the target's units."""
+        """Each molecule's prediction, in the target's units or as a logit: shaped like `batch.targets`."""
         x, pairs = self.encodings(batch)
         neighbors = AllPairs(batch.mask, (4 * self.bias(pairs)).float().permute(0, 3, 1, 2).contiguous())
         for layer in self.layers:
             x = layer(x, neighbors)
         with torch.autocast(x.device.type, enabled=False):  # bfloat16 has too few digits for a prediction
-            total: Tensor = (self.head(normalize(x))[..., 0] * batch.mask).sum(1)
+            total: Tensor = (self.head(normalize(x)) * batch.mask[..., None]).sum(1)
         # A sum over atoms is halved, so that its first values are of about the targets' spread.
-        return self.shift + self.scale * (total / batch.mask.sum(1) if self.config.readout == "mean" else total / 2)
+        total = total / (batch.mask.sum(1, keepdim=True) if self.config.readout == "mean" else 2)
+        return self.shift + self.scale * total.view(-1, *self.shift.shape)
 
     def encodings(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The first state of each atom, [B, n, width], and that of each pair of atoms, [B, n, n, HIDDEN]."""

@@ -1,8 +1,8 @@
 """Molecules as a few flat tensors, with Graphormer's encodings of each pair of atoms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -20,7 +20,7 @@ class Molecule(NamedTuple):
     atoms: np.ndarray  # [n, features], whole numbers below 128
     edge_index: np.ndarray  # [2, E], each bond in both directions
     bonds: np.ndarray  # [E, channels], true where a bond is of a kind
-    target: float
+    target: float | Sequence[float]  # NaN where one of several is missing
     split: int
 
 
@@ -30,7 +30,7 @@ class Batch(NamedTuple):
     atoms: Tensor  # [B, n, features]
     pairs: Tensor  # [B, n, n, 1 + channels]
     mask: Tensor  # [B, n]
-    targets: Tensor  # [B]
+    targets: Tensor  # [B], or [B, targets]
 
     def bonded(self) -> Tensor:
         """[B, n, n]: 1 where two atoms share a bond."""
@@ -46,6 +46,7 @@ class Molecules:
     sizes: Tensor
     targets: Tensor
     splits: Tensor
+    names: Sequence[str] = ()  # of the targets, if there are several
 
     @classmethod
     def encode(cls, molecules: Sequence[Molecule]) -> Self:
@@ -59,21 +60,26 @@ class Molecules:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        return cls.of({key: torch.cat([getattr(part, key) for part in parts]) for key in parts[0].stored().tensors})
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> Self:
+        return cls(**stored)
 
     def counts(self) -> dict[str, int]:
         sizes = {name: int((self.splits == number).sum()) for number, name in enumerate(SPLITS)}
         return {"molecules": len(self.sizes), "most_atoms": int(self.sizes.max()), **sizes}
 
     def stored(self) -> Stored:
-        return Stored(dict(vars(self)), {})
+        tensors = {key: value for key, value in vars(self).items() if key != "names"}
+        return Stored(tensors, {"names": list(self.names)} if self.names else {})
 
 
 class Padder:
     """Cuts batches out of `molecules` with tensor operations on `device`."""
 
     def __init__(self, molecules: Molecules, device: torch.device) -> None:
-        self.data = data = Molecules(*(tensor.to(device) for tensor in vars(molecules).values()))
+        self.data = data = Molecules.of({key: tensor.to(device) for key, tensor in molecules.stored().tensors.items()})
         self.first_atom, self.first_pair = (count.cumsum(0) - count for count in (data.sizes, data.sizes**2))
 
     def __call__(self, chosen: Tensor, n: int) -> Batch:

@@ -10,9 +10,10 @@ from det.graph.task import GraphTask
 
 def scored(run: Run[GraphTask]) -> Record:
     """Score every split that has targets. Table 4 gives the training error too."""
-    errors = {split: run.task.errors(split) for split in SPLITS if run.info["counts"][split]}
+    outcomes = {split: run.task.outcomes(split) for split in SPLITS if run.info["counts"][split]}
+    errors = {split: (ours - true).abs().view(len(true), -1).nanmean(1) for split, (ours, true) in outcomes.items()}
     return run.info | {
-        "metrics": {split: {"mae": values.mean().item()} for split, values in errors.items()},
+        "metrics": {split: {run.task.metric: run.task.score(*pair)} for split, pair in outcomes.items()},
         "errors": {split: rounded(values, 4) for split, values in errors.items() if split != "train"},
     }
 

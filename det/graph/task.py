@@ -1,8 +1,10 @@
-"""Graph property prediction as the trainer sees it: batches of like size, the L1 loss, and MAE."""
+"""Graph property prediction as the trainer sees it: batches of like size, the loss, and the score."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from det.core.data import split_number
@@ -19,17 +21,21 @@ _USUAL = 128  # atoms. Memory grows with their square, so larger molecules go in
 
 
 class GraphTask:
-    """Regression of one number for each molecule."""
+    """Regression, or binary classification, of one or more targets of each molecule."""
 
-    search_every, metric, higher_is_better, compilable = 0, "mae", False, True
+    search_every, compilable = 0, True
     model_type: Callable[..., GraphModel] = GraphModel
 
     def __init__(self, molecules: Molecules, config: GraphConfig) -> None:
         self.molecules, self.config = molecules, config
+        self.higher_is_better = config.objective == "classification"
+        self.metric = "roc_auc" if self.higher_is_better else "mae"
         self.device = device = resolve(config.device)
         self.pad = Padder(molecules, device)
         self.train = self.members("train")
-        self.members("valid")  # its lack is an error now, and not after an epoch
+        held_out = molecules.targets[self.members("valid")]  # a lack is an error now, and not after an epoch
+        if math.isnan(self.score(held_out.nan_to_num(), held_out)):
+            raise DetError("the validation molecules are all of one class, so no ROC-AUC can choose an epoch")
         # Each size class, with its number of batches.
         self.classes = [
             (self.train[at], -(-len(at) // most)) for at, most in self._by_size(molecules.sizes[self.train])
@@ -65,27 +71,44 @@ class GraphTask:
             yield from (self.pad(smallest, n) for n in self._padded(sizes, members).unique().tolist())
 
     def loss(self, batch: Batch) -> Tensor:
-        error: Tensor = self.model(batch) - batch.targets
-        return error.abs().mean() / self.model.scale  # so that the target's units do not change training
+        outputs, known, targets = self.model(batch), ~batch.targets.isnan(), batch.targets.nan_to_num()
+        if self.metric == "roc_auc":
+            losses = F.binary_cross_entropy_with_logits(outputs, targets, reduction="none")
+        else:
+            losses = (outputs - targets).abs() / self.model.scale  # so that the target's units do not change training
+        return (losses * known).sum() / known.sum().clamp(min=1)
 
     @torch.no_grad()
     def predict(self, pad: Padder, chosen: Tensor) -> Tensor:
-        """The prediction for each of the `chosen` among `pad`'s molecules, in that order."""
-        sizes, predictions = pad.data.sizes.cpu()[chosen], torch.empty(len(chosen))
+        """The prediction, or probability, for each of the `chosen` among `pad`'s molecules, in that order."""
+        sizes, predictions = pad.data.sizes.cpu()[chosen], torch.empty(len(chosen), *self.model.shift.shape)
         self.model.eval()
         for at, most in self._by_size(sizes):
             for places in at[sizes[at].argsort()].split(most):
                 predictions[places] = self.model(pad(chosen[places].to(self.device), int(sizes[places].max()))).cpu()
-        return predictions
+        return predictions.sigmoid() if self.metric == "roc_auc" else predictions
 
-    def errors(self, split: str) -> Tensor:
-        """The absolute error of each molecule of a split, in the dataset's order."""
+    def outcomes(self, split: str) -> tuple[Tensor, Tensor]:
+        """The predictions and the targets of a split's molecules, in the dataset's order."""
         members = self.members(split)
-        return (self.predict(self.pad, members) - self.molecules.targets[members]).abs().double()
+        return self.predict(self.pad, members), self.molecules.targets[members]
+
+    def score(self, predictions: Tensor, targets: Tensor) -> float:
+        """The mean absolute error, or the ROC-AUC, as a mean over the targets that have one."""
+        if not predictions.isfinite().all():
+            return math.nan
+        pairs = zip(predictions.view(len(targets), -1).T, targets.view(len(targets), -1).T, strict=True)
+        each = [
+            _roc_auc(*pair) if self.metric == "roc_auc" else (pair[0] - pair[1]).abs().double().nanmean()
+            for pair in pairs
+        ]
+        return torch.stack(each).nanmean().item()
 
     def evaluate(self, split: str) -> dict[str, float]:
-        """The mean absolute error over molecules."""
-        return {"mae": self.errors(split).mean().item()}
+        score = self.score(*self.outcomes(split))
+        if math.isnan(score) and split != "valid":  # on validation data, the trainer takes it for divergence
+            raise DetError(f"the {split} molecules are all of one class, so they have no ROC-AUC")
+        return {self.metric: score}
 
     def _by_size(self, sizes: Tensor) -> Iterator[tuple[Tensor, int]]:
         """The places of the molecules of up to 128 atoms, up to 256 and so on, with the most that a batch takes."""
@@ -103,3 +126,10 @@ class GraphTask:
 def _rows(members: Tensor, steps: int) -> int:
     """The molecules in a batch: at least one for each process."""
     return max(-(-len(members) // steps), processes())
+
+
+def _roc_auc(scores: Tensor, labels: Tensor) -> Tensor:
+    """The chance that a positive scores above a negative, with half for a tie."""
+    positive, negative = scores[labels == 1], scores[labels == 0].sort().values
+    below = torch.searchsorted(negative, positive) + torch.searchsorted(negative, positive, right=True)
+    return below.double().mean() / (2 * len(negative))

@@ -1,6 +1,7 @@
 """What the tasks' predictions share: looking up a name, and listing neighbours."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 
 import pandas as pd
@@ -8,22 +9,32 @@ import torch
 from torch import Tensor
 
 from det.core.errors import DetError
-from det.io.tables import clean
+from det.io.tables import Table, clean
 from det.nn import Operator
 
 
 class Names:
-    """Finds the number of a name. `kind` is what to call one in an error."""
+    """Finds the number of an id, or of a readable name among `labels`. `kind` is what to call one in an error."""
 
-    def __init__(self, names: Sequence[str], kind: str) -> None:
-        self.numbers, self.kind = {clean(name): number for number, name in enumerate(names)}, kind
+    def __init__(self, ids: Sequence[str], kind: str, labels: Mapping[str, str] | None = None) -> None:
+        self.ids, self.kind, self.numbers = ids, kind, {clean(id): number for number, id in enumerate(ids)}
+        self.labelled = defaultdict(list)
+        for number, id in enumerate(ids) if labels else ():
+            if labels and id in labels:
+                self.labelled[clean(labels[id]).casefold()].append(number)
+
+    def get(self, name: str | int) -> int | None:
+        name = clean(str(name)).strip()
+        found = [self.numbers[name]] if name in self.numbers else self.labelled.get(name.casefold(), [])
+        if len(found) > 1:
+            raise DetError(f"'{name}' names several: give one of the ids {', '.join(self.ids[n] for n in found):.200}")
+        return found[0] if found else None
 
     def __getitem__(self, name: str | int) -> int:
-        name = clean(str(name)).strip()
-        if name not in self.numbers:
-            near = ", ".join(f"'{match}'" for match in get_close_matches(name, self.numbers))
+        if (number := self.get(name)) is None:
+            near = ", ".join(f"'{match}'" for match in get_close_matches(str(name), [*self.numbers, *self.labelled]))
             raise DetError(f"unknown {self.kind} '{name}'" + (f"; near matches: {near}" if near else ""))
-        return self.numbers[name]
+        return number
 
 
 def check_top(top: int) -> None:
@@ -43,3 +54,15 @@ def neighbor_table(
         best = scores.argsort(descending=True, stable=True)[:top].tolist()
         rows += [(names[int(ids[i])], kind, float(scores[i])) for i in best]
     return pd.DataFrame(rows, columns=["node", "kind", "score"])
+
+
+def interval(score: Callable[[Tensor], float], items: int) -> dict[str, float]:
+    """A 95% bootstrap interval for a `score` of some of so many held-out `items`."""
+    draws = torch.Generator().manual_seed(0)
+    scores = torch.tensor([score(torch.randint(items, (items,), generator=draws)) for _ in range(500)])
+    return {"ci_low": scores.nanquantile(0.025).item(), "ci_high": scores.nanquantile(0.975).item()}
+
+
+def with_others(table: Table, result: pd.DataFrame) -> pd.DataFrame:
+    """`result`, which is indexed by the rows of `table`, followed by that table's other columns."""
+    return result.join(table.others.reset_index(drop=True), rsuffix=" (input)").reset_index(drop=True)

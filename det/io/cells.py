@@ -1,43 +1,48 @@
 """What the cells of a user's table mean: numbers, in either convention, and the names of splits."""
 
 import re
-from collections.abc import Mapping
 
+import pandas as pd
 import torch
 from torch import Tensor
 
-from det.io.tables import Table
+from det.io.tables import MISSING, Table
 
 _NUMBER = r"[+-]?(?=[{mark}]?\d)([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)([{mark}]\d*)?([eE][+-]?\d+)?"
 _CONVENTIONS = {mark: re.compile(_NUMBER.format(mark=mark, group=group)) for mark, group in (".,", ",.")}
-_EMPTY = {"", "NA", "N/A", "NaN", "nan"}  # as R, spreadsheets and NumPy write a missing number
 _SPLITS = {"train": 0, "training": 0, "valid": 1, "validation": 1, "val": 1, "dev": 1, "test": 2}
+_LARGEST = torch.finfo(torch.float32).max
 
 
 def is_number(cell: str) -> bool:
     return any(_number(cell, mark) is not None for mark in _CONVENTIONS)
 
 
-def numbers(table: Table, columns: Mapping[str, list[str]]) -> Tensor:
+def numbers(table: Table, cells: pd.DataFrame) -> Tensor:
     """[rows, columns] in float64, with NaN for a missing one.
 
     The table has decimal points or decimal commas throughout. `1,234` is refused unless other cells tell which.
     """
-    distinct = set().union(*columns.values()) - _EMPTY
-    readings = {mark: {cell: _number(cell, mark) for cell in distinct} for mark in _CONVENTIONS}
-    faults = {mark: {cell for cell, value in read.items() if value is None} for mark, read in readings.items()}
-    mark = min(faults, key=lambda mark: len(faults[mark]))
-    bad, cause = faults[mark] & faults["," if mark == "." else "."], "is not a number, or is too large"
-    if not bad:
-        bad, cause = faults[mark], "has another decimal mark than other cells"
-    if not any(faults.values()):
-        bad, cause = {cell for cell in distinct if "," in cell}, "may have a decimal or a thousands comma; use a point"
-    for heading, cells in columns.items() if bad else ():
-        for row, cell in enumerate(cells):
-            if cell in bad:
-                raise table.error(row, f"'{cell:.40}' in column '{heading}' {cause}")
-    values = readings[mark] | dict.fromkeys(_EMPTY, torch.nan)
-    return torch.tensor([[values[cell] for cell in cells] for cells in columns.values()], dtype=torch.float64).T
+    cause, parsed = "is not a number, or is too large", (cells.dtypes == "float64").all()
+    if parsed:
+        wrong = cells.abs() >= _LARGEST
+    else:
+        distinct = set(cells.to_numpy().flat) - set(MISSING)
+        values = {mark: {cell: _number(cell, mark) for cell in distinct} for mark in _CONVENTIONS}
+        faults = {mark: {cell for cell, value in read.items() if value is None} for mark, read in values.items()}
+        mark = min(faults, key=lambda mark: len(faults[mark]))
+        bad = faults["."] & faults[","]
+        if not any(faults.values()):
+            bad, cause = (
+                {cell for cell in distinct if "," in cell},
+                "may have a decimal or a thousands comma; use a point",
+            )
+        elif not bad:
+            bad, cause = faults[mark], "has another decimal mark than other cells"
+        wrong = cells.isin(bad)
+    for column, row in zip(*wrong.to_numpy().T.nonzero(), strict=True):
+        raise table.error(row, f"'{cells.iat[row, column]!s:.40}' in column '{cells.columns[column]}' {cause}")
+    return torch.tensor((cells if parsed else cells.map(values[mark].get)).to_numpy(float))
 
 
 def given_splits(table: Table, needed: Tensor) -> Tensor | None:
@@ -52,7 +57,7 @@ def given_splits(table: Table, needed: Tensor) -> Tensor | None:
 
 def _number(cell: str, mark: str) -> float | None:
     cell = cell.replace("\N{MINUS SIGN}", "-").replace("\N{NARROW NO-BREAK SPACE}", " ")
-    if not _CONVENTIONS[mark].fullmatch(cell):
-        return None
-    value = float(re.sub(rf"[^\deE+{mark}-]", "", cell).replace(mark, "."))
-    return value if abs(value) < torch.finfo(torch.float32).max else None
+    value = (
+        float(re.sub(rf"[^\deE+{mark}-]", "", cell).replace(mark, ".")) if _CONVENTIONS[mark].fullmatch(cell) else None
+    )
+    return value if value is not None and abs(value) < _LARGEST else None

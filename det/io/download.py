@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from http.client import HTTPException
 from pathlib import Path
+from pickle import UnpicklingError
+from zipfile import BadZipFile
 
 from det.core.errors import DetError
 from det.core.files import replacing
@@ -23,6 +25,8 @@ def download(url: str, path: Path, sha256: str | None = None) -> Path:
         try:
             with urllib.request.urlopen(url, timeout=30) as response:
                 shutil.copyfileobj(response, file)
+                if response.length:
+                    raise HTTPException(f"it broke off, {response.length:,} bytes short")
         except (OSError, HTTPException) as error:
             raise DetError(f"cannot download {url} ({error}): put that file at {path}") from None
         file.flush()
@@ -32,16 +36,17 @@ def download(url: str, path: Path, sha256: str | None = None) -> Path:
 
 
 @contextmanager
-def by_torch_geometric(url: str, files: str, raw: Path) -> Iterator[None]:
-    """Around one of torch_geometric's loaders: turn a failed download into a line that says what to do."""
+def from_files(raw: Path, urls: dict[str, str]) -> Iterator[None]:
+    """Around one of torch_geometric's loaders: first download into `raw` the files of `urls` that it lacks.
+
+    Their own downloads check no certificate, keep a file that was cut short, and may delete what is there.
+    """
+    for name, url in urls.items():
+        download(url, raw / name)
     try:
         yield
-    except Exception as error:  # they download through fsspec and aiohttp, whose errors have no common base
-        if any(raw.glob("*")):
-            raise DetError(
-                f"cannot read the files in {raw} ({error}): delete that folder to download it again"
-            ) from error
-        raise DetError(f"cannot download from {url} ({error}): put {files} in {raw}") from None
+    except (ValueError, EOFError, KeyError, IndexError, UnpicklingError, BadZipFile) as error:
+        raise DetError(f"a file in {raw} is damaged ({error}): delete it to download it again") from error
 
 
 def matches(path: Path, sha256: str | None) -> bool:

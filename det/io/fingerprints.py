@@ -49,7 +49,13 @@ def _inputs(profile: Profile, section: str, name: str, known: dict[str, str]) ->
     downloaded = import_module(f"det.io.{task}.datasets").DOWNLOADED
     if data in downloaded and not (data_folder() / downloaded[data]).exists() and known.get("data") == data:
         return inputs | {"data_sha256": known["data_sha256"]}
-    options = {"target": config.target} if task == "graph" else {"texts": config.uses_texts} if task == "kg" else {}
+    options = (
+        {"target": config.target, "split": config.split}
+        if task == "graph"
+        else {"texts": config.uses_texts}
+        if task == "kg"
+        else {}
+    )
     return inputs | {"data_sha256": _data_sha256(task, data, **options)}
 
 

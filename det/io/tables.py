@@ -1,69 +1,61 @@
-"""Reading a user's table, from delimited text or a DataFrame, into columns of strings."""
+"""Reading a user's table, from delimited text or a DataFrame. pandas parses it, once we have found its header."""
 
 import csv
 import gzip
 import re
-import sys
 import unicodedata
 import zlib
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from functools import partial
+from io import StringIO
 from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import pandas as pd
 
 from det.core.errors import DetError, warn
+from det.core.limits import LIMITS
 
 Source: TypeAlias = str | Path | pd.DataFrame
-Columns = dict[str, list[str]]
-Rows = Iterator[tuple[int, list[str]]]  # each with the number of its line
-LONGEST_LINE = 10_000_000  # characters
+Chosen: TypeAlias = str | Sequence[str | int] | None  # columns by heading, or by position from 1
+MISSING = ["", "NA", "N/A", "n/a", "na", "NaN", "nan", "#N/A", "null", "NULL", "None"]  # in place of a number
 _FRAME = "the DataFrame"
-_DELIMITERS = "\t;,"
-_NOT_UTF8 = "not UTF-8 text; save the file as CSV in UTF-8"
 _TITLE = 20  # the most lines with text above a header
-_SUFFIXES = [kind + zipped for kind in (".txt", ".tsv", ".csv") for zipped in ("", ".gz")]
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """The columns that a reader looks for, each with the headings that it may have, the best first."""
 
     headings: Mapping[str, Sequence[str]]
     needed: int  # a row that names so many of them is a header
-    bare: bool = False  # whether a table with no header is read as exactly these columns
-    optional: int = 0  # how many of the last of them such a table may lack
+    bare: int = 0  # how many of them a table with no header needs; 0 if it needs a header
+    numeric: bool = False  # whether all other columns hold numbers
+    advice: str = ""  # on how to name the columns
 
     def find(self, cells: Sequence[str]) -> dict[str, int]:
         """Each column's place in `cells`, or nothing if they are no header."""
         keys = [heading_key(cell) for cell in cells]
-        named = {name: [keys.index(h) for h in (name, *others) if h in keys] for name, others in self.headings.items()}
-        found = {name: places[0] for name, places in named.items() if places}
+        found = {name: keys.index(h) for name, options in self.headings.items() for h in options[::-1] if h in keys}
         return found if len(found) >= self.needed else {}
 
 
-@dataclass(frozen=True)
-class Table:
-    """`columns` has those that the layout names, and `others` the rest, by their headings."""
+class Table(NamedTuple):
+    """`columns` has those that the layout names, and `others` the rest, indexed by the line of each row."""
 
     name: str
-    columns: Columns
-    others: Columns
-    lines: list[int]
+    columns: dict[str, list[str]]
+    others: pd.DataFrame
     has_header: bool
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, {'row' if self.name == _FRAME else 'line'} {self.others.index[row]}"
 
     def error(self, row: int, cause: str) -> DetError:
         return DetError(f"{self.place(row)}: {cause}")
 
-    def place(self, row: int) -> str:
-        return _place(self.name, self.lines[row])
-
     def warn_of_others(self) -> None:
-        """For a reader that has no use for other columns."""
-        if self.others:
+        if len(self.others.columns):
             warn(f"{self.name}: ignored the columns {', '.join(self.others)}")
 
     def names(self, column: str) -> list[str]:
@@ -72,9 +64,7 @@ class Table:
             raise DetError(f"{self.name} has no column '{column}'")
         for row, cell in enumerate(self.columns[column]):
             if not cell or "\n" in cell:
-                raise self.error(
-                    row, "a quoted name runs over more than one line" if cell else f"the {column} is empty"
-                )
+                raise self.error(row, "a quoted name runs over several lines" if cell else f"the {column} is empty")
         return self.columns[column]
 
 
@@ -87,121 +77,113 @@ def clean(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
-def files_in(folder: Path, stem: str) -> list[Path]:
-    return [path for path in sorted(folder.iterdir()) if path.name.lower() in (stem + s for s in _SUFFIXES)]
-
-
-def file_in(folder: Path, stem: str) -> Path:
-    found = files_in(folder, stem)
-    if len(found) != 1:
-        raise DetError(f"{folder} needs exactly one of {stem}.txt, {stem}.tsv and {stem}.csv; it has {len(found)}")
-    return found[0]
-
-
-def read_table(source: Source, layout: Layout) -> Table:
-    """Cells stay strings, less their outer spaces. Empty rows are skipped, and so is a title above the header."""
+def read_table(source: Source, layout: Layout, chosen: Chosen = None) -> Table:
+    """Cells stay strings, less their outer spaces. A file's empty rows are skipped, and so is a title."""
+    keys = [heading_key(str(c)) for c in (chosen.split(",") if isinstance(chosen, str) else chosen or ())]
+    places = {n: int(key) - 1 for n, key in zip(layout.headings, keys, strict=False) if key.isdecimal()}
+    if keys and not places:
+        named = {n: [key] for n, key in zip(layout.headings, keys, strict=False)}
+        layout = layout._replace(headings={**layout.headings, **named}, needed=len(keys), bare=0)
     if isinstance(source, pd.DataFrame):
-        header, cells = [clean(str(c)).strip() for c in source.columns], source.convert_dtypes().astype("string")
-        rows = enumerate([clean(cell).strip() for cell in row] for row in cells.fillna("").to_numpy())
-        return _table(_FRAME, layout, header if layout.find(header) else None, (row for row in rows if any(row[1])))
+        name, header = _FRAME, [clean(str(c)).strip() for c in source.columns]
+        header *= bool(places or layout.find(header))
+        cells = pd.DataFrame(source.convert_dtypes().astype("string").fillna("").to_numpy()).map(clean)
+    else:
+        name, (header, cells) = str(source), _parse(str(source), _lines(Path(source).expanduser()), layout)
+    if not (header or places or layout.bare):
+        known = " and ".join(f"'{options[0]}'" for options in layout.headings.values())
+        raise DetError(f"{name} needs a header that names its columns, such as {known}{layout.advice}")
 
-    name, lines = str(source), _lines(Path(source).expanduser())
-    if found := _header(name, lines, layout):
-        line, delimiter, header = found
-        return _table(name, layout, header, _rows(name, lines, delimiter, line))
-    # With no header, the first row tells the delimiter. A tab wins, as names hardly ever hold one.
-    first = {d: _filled(next(_rows(name, lines, d, strict=False), (0, []))[1]) for d in _DELIMITERS}
-    fitting = [d for d in _DELIMITERS if 0 <= len(layout.headings) - first[d] <= layout.optional]
-    if fitting == [";", ","] and layout.bare:
-        raise DetError(f"{name} has its columns by its semicolons and by its commas alike; add a header or use tabs")
-    return _table(name, layout, None, _rows(name, lines, fitting[0] if fitting else max(first, key=first.__getitem__)))
+    headings = header or ([f"column {n + 1}" for n in cells] if places else list(layout.headings))
+    cells = cells.reindex(columns=range(max(len(headings), cells.shape[1])), fill_value="")
+    cells = cells.apply(lambda column: column if column.dtype == float else column.astype(str).str.strip())
+    filled = cells.notna() & (cells != "")
+    cells = cells[filled.any(axis=1) | (name == _FRAME and len(headings) == 1)]
+    places = (layout.find(header) if header or places else {n: i for i, n in enumerate(headings)}) | places
+    if cells.empty or not set(places.values()) <= set(range(len(headings))):
+        raise DetError(f"{name} has no rows of data" if cells.empty else f"{name} has {len(headings)} columns only")
+    unnamed = [place for place, heading in enumerate(headings) if re.fullmatch(r"|Unnamed: \d+", heading)]
+    others = {place: h for place, h in enumerate(headings) if place not in {*unnamed, *places.values()}}
+    columns = {column: cells[place].tolist() for column, place in places.items()}
+    table = Table(name, columns, cells[list(others)].rename(columns=others), bool(header))
 
-
-def _place(name: str, line: int) -> str:
-    return f"{name}, {'row' if name == _FRAME else 'line'} {line}"
-
-
-def _filled(cells: Iterable[str]) -> int:
-    return sum(map(bool, cells))
+    for row in filled.loc[cells.index, len(headings) :].any(axis=1).to_numpy().nonzero()[0]:
+        found = f"{[*cells.iloc[row]]!r:.80}{layout.advice * (not header)}"
+        raise table.error(row, f"expected {', '.join(headings):.60}, but found {found}")
+    for row in (cells.iloc[:, : len(headings)] == headings).all(axis=1).to_numpy().nonzero()[0]:
+        raise table.error(row, "the header comes again; delete that line")
+    for place in pd.Series(map(heading_key, headings)).drop(unnamed).duplicated().loc[lambda twice: twice].index:
+        raise DetError(f"{name} has two columns named '{headings[place]}'")
+    for place in (place for place in unnamed if filled[place].any() and place not in places.values()):
+        warn(f"{name}: ignored column {place + 1}, which has no heading")
+    return table
 
 
 def _lines(path: Path) -> list[str]:
     try:
         data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-        lines = clean(data.decode("utf-8-sig")).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        lines = StringIO(clean(data.replace(b"\0", b"\xff").decode("utf-8-sig")), newline=None).readlines()
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise DetError(f"{path} is not a whole gzip file ({error})") from None
-    except UnicodeDecodeError as error:
+    except UnicodeDecodeError as error:  # as a zero byte of UTF-16 has become, too
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise DetError(f"{path}, line {line}: {_NOT_UTF8}") from None
-    for number, text in enumerate(lines, 1):
-        if "\0" in text:
-            raise DetError(f"{path}, line {number}: {_NOT_UTF8}")
-        if len(text) > LONGEST_LINE:
-            raise DetError(f"{path}, line {number}: over {LONGEST_LINE:,} characters, which is the limit")
+        raise DetError(f"{path}, line {line}: not UTF-8 text; save the file as CSV in UTF-8") from None
+    for number in (n for n, line in enumerate(lines, 1) if len(line) > LIMITS["characters"]):
+        raise DetError(f"{path}, line {number}: over {LIMITS['characters']:,} characters, which is the limit")
     return lines
 
 
-def _rows(name: str, lines: list[str], delimiter: str, skipped: int = 0, strict: bool = True) -> Rows:
-    text = (line + "\n" for line in islice(lines, skipped, None))
-    reader, start = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=strict), skipped + 1
+def _split(line: str, delimiter: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+
+
+def _dialect(name: str, lines: list[str], layout: Layout) -> tuple[int, str, list[str]]:
+    """How many lines come before the data, the delimiter, and the header if there is one."""
+    top = list(islice((n for n, line in enumerate(lines) if line.strip(" \t;,\n")), _TITLE))
+    data = [n for n in top if not re.match(r"[#%]\s", lines[n])]  # and no comment
+    if not data or re.match(r"(<\S+>|_:\S+) <\S+> .* \.$", lines[data[0]]):
+        remedy = "holds N-Triples: save it with a tab between the three terms, and no final dot"
+        raise DetError(f"{name} {remedy if data else 'has no rows of data'}")
+    # Bars and spaces often stand inside names, so they are the last resort.
+    signs = set("".join(lines[n] for n in data))
+    delimiters = "\t;," if signs & set("\t;,") or len(layout.headings) == 1 else "|" if "|" in signs else " "
+    size = {(n, d): sum(map(bool, _split(lines[n][:100_000], d))) for n in top for d in delimiters}
+    for n, delimiter in sorted(size, key=lambda key: (key[0], -size[key])):
+        if (n in data or delimiter != " ") and layout.find(_split(lines[n][:100_000], delimiter)):
+            if any(size[above, delimiter] >= max(2, size[n, delimiter]) for above in data if above < n):
+                raise DetError(f"{name}, line {n + 1}: this looks like the header, but rows of data stand above it")
+            if data[0] < n:
+                warn(f"{name}: skipped the title above the header in line {n + 1}")
+            return n + 1, delimiter, _split(lines[n], delimiter)
+    # With no header, the first row tells the delimiter. A tab wins, as names hardly ever hold one.
+    fitting = [d for d in delimiters if layout.bare <= size[data[0], d] <= len(layout.headings)]
+    if fitting == [";", ","] and layout.bare:
+        raise DetError(f"{name} has its columns by its semicolons and by its commas alike; add a header or use tabs")
+    return data[0], (fitting or sorted(delimiters, key=lambda d: -size[data[0], d]))[0], []
+
+
+def _parse(name: str, lines: list[str], layout: Layout) -> tuple[list[str], pd.DataFrame]:
+    """The header, and the cells by line. A numeric layout's other columns come as floats if all are plain numbers."""
+    skipped, delimiter, header = _dialect(name, lines, layout)
+    text, starts, quoting = "".join(lines[skipped:]) + "\n", [skipped + 1], csv.QUOTE_MINIMAL
+    reader = csv.reader(StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
-                yield start, cells
-            start = skipped + reader.line_num + 1
+        for row in reader if '"' in text else ():  # pandas would take stray quotes in silence
+            if any("\n" in cell and cell[0] in delimiter + "\n" for cell in row):
+                raise DetError(f'{name}, line {starts[-1]}: a lone " opens a cell that runs over several rows')
+            starts.append(skipped + reader.line_num + 1)
     except csv.Error as error:
-        raise DetError(f"{name}, line {start}: badly quoted or overlong cell ({error})") from None
-
-
-def _header(name: str, lines: list[str], layout: Layout) -> tuple[int, str, list[str]] | None:
-    """The header's line, delimiter and cells."""
-    above: list[dict[str, list[str]]] = []
-    for number, line in islice(((n, line) for n, line in enumerate(lines, 1) if line.strip(" " + _DELIMITERS)), _TITLE):
-        cells = {d: next(_rows(name, [line], d, strict=False), (0, []))[1] for d in _DELIMITERS}
-        if fitting := [d for d in _DELIMITERS if layout.find(cells[d])]:
-            delimiter = max(fitting, key=lambda d: len(cells[d]))
-            header = cells[delimiter]
-            if any(_filled(row[delimiter]) >= max(2, _filled(header)) for row in above):
-                raise DetError(f"{name}, line {number}: this looks like the header, but rows of data stand above it")
-            if above:
-                warn(f"{name}: skipped {len(above)} lines of title above the header in line {number}")
-            return number, delimiter, header
-        above.append(cells)
-    return None
-
-
-def _table(name: str, layout: Layout, header: list[str] | None, rows: Rows) -> Table:
-    if header is None and not layout.bare:
-        known = " and ".join(f"'{column}'" for column in layout.headings)
-        raise DetError(f"{name} needs a header that names its columns, such as {known}")
-    headings = header or list(layout.headings)
-    columns: list[list[str]] = [[] for _ in headings]
-    lines = []
-    for line, cells in rows:
-        if any(cells[len(columns) :]) or (header is None and len(cells) < len(columns) - layout.optional):
-            expected = ", ".join(headings[:6]) + ", ..." * (len(headings) > 6)
-            hint = "" if header else "; a header would tell which columns to read"
-            raise DetError(f"{_place(name, line)}: expected {expected}, but found {cells!r:.80}{hint}")
-        if header is not None and cells[0] == header[0] and cells == header:
-            raise DetError(f"{_place(name, line)}: the header comes again; delete that line")
-        lines.append(line)
-        for column, cell in zip(columns, cells + [""] * (len(columns) - len(cells)), strict=False):
-            column.append(sys.intern(cell))
-    if not lines:
-        raise DetError(f"{name} has no rows of data")
-    return Table(name, *_by_heading(name, layout, headings, columns), lines, header is not None)
-
-
-def _by_heading(name: str, layout: Layout, headings: list[str], columns: list[list[str]]) -> tuple[Columns, Columns]:
-    """The columns that the layout names, and the others."""
-    places, others, keys = layout.find(headings), {}, Counter(map(heading_key, headings))
-    for place, heading in enumerate(headings):
-        if not heading or re.fullmatch(r"Unnamed: \d+", heading):  # as pandas names a saved index
-            if any(columns[place]):
-                warn(f"{name}: ignored column {place + 1}, which has no heading")
-        elif keys[heading_key(heading)] > 1:
-            raise DetError(f"{name} has two columns named '{heading}'")
-        elif place not in places.values():
-            others[heading] = columns[place]
-    return {column: columns[place] for column, place in places.items()}, others
+        quoting = csv.QUOTE_NONE  # between tabs, such a cell is meant as typed
+        if delimiter != "\t":
+            raise DetError(f"{name}, line {starts[-1]}: badly quoted or overlong cell ({error})") from None
+    names = range(max(line.count(delimiter) + 1 for line in lines))
+    numeric = set(range(len(header) * layout.numeric)) - set(layout.find(header).values())
+    options = {"quoting": quoting, "skipinitialspace": True, "skip_blank_lines": False, "keep_default_na": False}
+    read = partial(pd.read_csv, sep=delimiter, names=names, **options)
+    try:
+        types = {place: float if place in numeric else str for place in names}
+        cells = read(StringIO(text), dtype=types, na_values=dict.fromkeys(numeric, MISSING))
+    except ValueError:
+        cells = read(StringIO(text), dtype=str)
+    cells.index = starts[: len(cells)] if quoting == csv.QUOTE_MINIMAL and starts[1:] else cells.index + starts[0]
+    return header, cells.fillna({place: "" for place in names if cells[place].dtype != float})

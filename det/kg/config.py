@@ -17,9 +17,9 @@ class KGConfig(FetchingConfig):
     hide: Literal["edge", "pair"] = "edge"
     neighbor_dropout: Share = 0.1
     source_dropout: Share = 0.2
-    hide_fetched: bool = True
-    fetched_states: Literal["cached", "mixed", "live"] = "cached"
-    fetch_on: Literal["embeddings", "states"] = "embeddings"
+    hide_fetched: bool = False
+    fetched_states: Literal["cached", "mixed", "live"] = "mixed"
+    fetch_on: Literal["embeddings", "states"] = "states"
     embedding_dropout: Share = 0.3
     answer_dropout: Share = 0.2
     label_smoothing: Share = 0.1
@@ -45,7 +45,9 @@ def defaults_by_size(counts: dict[str, int]) -> dict[str, Any]:
         schedule = {"epochs": 3, "batch_size": 1024, "search_every": 1, "validate_every": 1}
         return schedule | {"sparse_updates": True, "shortlist": 96, "quantized_search": True, "ranked_triples": 1000}
     if counts["train"] >= 50_000:
-        return {"width": 192, "epochs": 20, "batch_size": 1024}
+        # Only an entity with many edges can fill a large group of queries.
+        shared = 8 if counts["train"] >= 8 * counts["entities"] else 2
+        return {"width": 192, "epochs": 20, "batch_size": 1024, "shared_queries": shared}
     if counts["train"] < 2000:  # which would otherwise get too few steps
         return {"width": 64, "epochs": 60, "batch_size": 128}
     return {}

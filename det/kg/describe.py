@@ -13,9 +13,10 @@ from det.nn import StructuralEncoder
 from det.nn.encoder import attention_weights
 
 
-def relation_names(graph: KnowledgeGraph) -> list[str]:
+def relation_names(graph: KnowledgeGraph, labelled: bool = False) -> list[str]:
     """By the model's ids: the graph's relations, their reciprocals, and the link from an entity to itself."""
-    return [*graph.relations, *(f"{name} (inverse)" for name in graph.relations), "(self)"]
+    names = [graph.labels.get(id, id) if labelled else id for id in graph.relations]
+    return [*names, *(f"{name} (inverse)" for name in names), "(self)"]
 
 
 @torch.no_grad()

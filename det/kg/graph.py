@@ -9,6 +9,7 @@ from torch import Tensor
 
 from det.core.data import SPLITS, Stored, split_number
 from det.core.errors import DetError
+from det.core.limits import check_sizes
 
 Triple = tuple[str, str, str]
 
@@ -50,6 +51,7 @@ class KnowledgeGraph:
         return cls(entities, relations, train_ids, valid_ids, test_ids, labels or {})
 
     def __post_init__(self) -> None:
+        check_sizes(self.counts())
         for name in SPLITS:
             if not len(self.split(name)):
                 raise DetError(f"the {name} split has no triples")

@@ -127,7 +127,7 @@ class KGModel(nn.Module):
         return dropout(x, self.config.embedding_dropout, self.training)
 
     def _mixed(self, states: Tensor, embeddings: Tensor) -> Tensor:
-        return 0.7 * (states + normalize(embeddings)) if self.config.fetched_states == "mixed" else states
+        return (states + normalize(embeddings)).mul_(0.7) if self.config.fetched_states == "mixed" else states
 
     def _encoded(self, ids: Tensor, embeddings: Tensor) -> Tensor:
         """Pass entities through the first structural encoder, with no relation asked."""

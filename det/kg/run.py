@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from det.core.device import resolve
+from det.core.folders import read_manifest
 from det.core.parallel import in_turn
 from det.core.runs import Run, open_run, train_run
 from det.io.kg.datasets import load_graph
-from det.io.tables import Source
+from det.io.kg.shipped import open_shipped
+from det.io.tables import Chosen, Source
 from det.kg.config import KGConfig
 from det.kg.graph import KnowledgeGraph
 from det.kg.task import KGTask
@@ -19,23 +21,26 @@ def train(
     out: str | Path,
     *,
     names: Source | None = None,
+    columns: Chosen = None,
     overwrite: bool = False,
     progress: bool = True,
     **settings: Any,
 ) -> Run[KGTask]:
     """Train on `data`, a graph or whatever `load_graph` takes, and store the run in the folder `out`.
 
-    `names` is a table of ids with their names and descriptions. `settings` are the keys of docs/settings.md.
+    `names` and `columns` are as in `load_graph`, and `settings` are the keys of docs/settings.md.
     The same call resumes a run that was cut short. Any other run in `out` is replaced only with `overwrite`.
     """
     given = config_of(settings)
     with in_turn(resolve(given.device)):
-        task = new_task(load_graph(data, given.seed, names=names, texts=given.uses_texts), settings)
+        task = new_task(load_graph(data, given.seed, names=names, columns=columns, texts=given.uses_texts), settings)
     return train_run("kg", task, task.graph, out, overwrite, progress)
 
 
 def load_run(folder: str | Path, device: str = "auto") -> Run[KGTask]:
-    """Open a run folder. It needs no other file, and nothing in it is a pickle."""
+    """Open a run folder. Nothing in it is a pickle. A model of results/models/ also loads its benchmark."""
+    if "benchmark" in read_manifest(Path(folder).expanduser()):
+        return open_shipped(Path(folder).expanduser(), device, new_task)
     return open_run("kg", folder, device, lambda data, settings: new_task(KnowledgeGraph.from_stored(data), settings))
 
 

@@ -8,6 +8,11 @@ from det.nn.operators import Operator
 from det.nn.semantic import SemanticEncoder
 from det.nn.structural import StructuralEncoder
 
+_LACKING = {
+    True: "this block has a structural encoder, so it needs an edge_index",
+    False: "this block has a semantic encoder, so it needs a semantic_index. DETConv finds one by itself",
+}
+
 
 class DETBlock(nn.Module):
     """A structural encoder, then a semantic one (section 3.4).
@@ -50,6 +55,9 @@ class DETBlock(nn.Module):
         """The states after the first encoder and after the second."""
         states = []
         for encoder in (self.first, self.second):
-            x = encoder(x, structural if isinstance(encoder, StructuralEncoder) else semantic)
+            neighbors = structural if isinstance(encoder, StructuralEncoder) else semantic
+            if neighbors is None:
+                raise ValueError(_LACKING[isinstance(encoder, StructuralEncoder)])
+            x = encoder(x, neighbors)
             states.append(x)
         return states

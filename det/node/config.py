@@ -27,7 +27,7 @@ class NodeConfig(FetchingConfig):
     neighbors: Count = 0
     feature_dropout: Share = 0.5
     node_dropout: Share = 0.3
-    semantic_dropout: Share = 0.7
+    semantic_dropout: Share = 0.0
     feature_decay: Weight = 2e-3
     label_smoothing: Share = 0.1
     residual: bool = False
@@ -39,7 +39,7 @@ def defaults_for(counts: dict[str, int], homophily: float) -> dict[str, Any]:
     if counts["nodes"] >= 5000 or counts["features"] < 100:
         defaults |= {"epochs": 100, "validate_every": 5, "search_every": 25}
         defaults |= {"hops": 2, "input_scale": 2, "semantic_neighbors": 4}
-        defaults |= {"feature_dropout": 0.2, "node_dropout": 0, "semantic_dropout": 0.5, "feature_decay": 1e-3}
+        defaults |= {"feature_dropout": 0.2, "node_dropout": 0, "feature_decay": 1e-3}
     if counts["nodes"] >= 50_000 and find_spec("faiss"):
         defaults |= {"quantized_search": True, "shortlist": 96}
     if homophily < 0.25:  # edges join unlike nodes, so averaging over them would drown a node's own features

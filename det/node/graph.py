@@ -10,6 +10,8 @@ from torch_geometric.utils import remove_self_loops, to_undirected
 
 from det.core.data import SPLITS, Stored, random_split
 from det.core.errors import DetError
+from det.core.limits import check_sizes
+from det.nn.conv import as_edge_index
 
 MASKS = ("train_mask", "val_mask", "test_mask")
 
@@ -32,9 +34,11 @@ class NodeGraph:
     def from_data(cls, data: Data, seed: int) -> Self:
         """Take the split from `data`'s three masks if it has them all, else draw a 60/20/20 one from `seed`."""
         nodes, y = data.num_nodes, data.y
+        check_sizes({"nodes": nodes or 0, "features": data.num_node_features})
         if y is None or y.numel() != nodes or (y != y.long()).any():
             raise DetError("the data needs `y`: one whole-numbered class for each node, negative where it is unknown")
-        edge_index = torch.empty(2, 0) if data.edge_index is None else data.edge_index
+        given = (data[key] for key in ("edge_index", "adj_t", "adj") if key in data)
+        edge_index = as_edge_index(next(given, torch.empty(2, 0)))
         edge_index, y = edge_index.long().cpu(), y.flatten().long().cpu()
         if ((edge_index < 0) | (edge_index >= nodes)).any():
             raise DetError(f"`edge_index` names a node outside 0 to {nodes - 1}")

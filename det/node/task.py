@@ -68,5 +68,9 @@ class NodeTask:
 
     def evaluate(self, split: str) -> dict[str, float]:
         """Accuracy, in percent."""
-        nodes = self.members[split_number(split)]
-        return {"accuracy": 100 * (self.predict()[nodes].argmax(1) == self.y[nodes]).double().mean().item()}
+        return {"accuracy": 100 * self.hits(split).mean().item()}
+
+    def hits(self, split: str) -> Tensor:
+        """For each node of a split, 1 if its class is found and 0 if not. They are NaN if the model has diverged."""
+        nodes, scores = self.members[split_number(split)], self.predict()
+        return (scores[nodes].argmax(1) == self.y[nodes]).double().where(scores.isfinite().all(), torch.nan)

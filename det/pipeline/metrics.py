@@ -6,13 +6,13 @@ from statistics import fmean
 import pandas as pd
 
 from det.core.files import read_json, replacing, write_json
-from det.core.records import METRIC
+from det.core.records import metric_of
 
 
 def write_metrics(results: Path, profile: str, name: str) -> None:
     """Means over the seeds of one record."""
     record = read_json(results / profile / "records" / f"{name}.json")
-    runs, metric = record["runs"], METRIC[record["task"]]
+    runs, metric = record["runs"], metric_of(record["runs"][0])
     splits = [split for split in ("valid", "test") if split in runs[0]["metrics"]]
     scores = {split: round(fmean(run["metrics"][split][metric] for run in runs), 4) for split in splits}
     write_json(results / "metrics" / profile / f"{name}.json", scores)

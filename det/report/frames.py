@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from det.arms import arm_of
-from det.core.records import METRIC, Record
+from det.core.records import Record, metric_of
 from det.report.pooling import Labels, pool
 
 LABELS = list(Labels._fields)
@@ -25,17 +25,17 @@ def scores(records: list[Record]) -> pd.DataFrame:
         for score in _scores(run)
     )
     table = _frame(rows, [*LABELS, "seed", "split", "metric", "value", "count", "minutes", "device"])
-    return table.assign(main=table["metric"] == table["task"].map(METRIC))
+    return table.assign(main=table["metric"].isin(["mrr", "accuracy", "mae", "roc_auc"]))
 
 
 def curves(records: list[Record]) -> pd.DataFrame:
     """A row for each run and validated epoch."""
     rows = (
-        (*labels, run["settings"]["seed"], point["epoch"], point[METRIC[labels.task]])
+        (*labels, run["settings"]["seed"], point["epoch"], point[metric_of(run)])
         for labels, runs in pool(records).items()
         for run in runs
         for point in run["curve"]
-        if METRIC[labels.task] in point
+        if metric_of(run) in point
     )
     return _frame(rows, [*LABELS, "seed", "epoch", "valid"])
 

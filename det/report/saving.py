@@ -10,7 +10,15 @@ from IPython.display import Markdown
 
 from det.io.spreadsheets import spreadsheet_csv
 
-METRICS = {"mrr": "MRR", "mr": "MR", "hits@1": "Hits@1", "hits@10": "Hits@10", "accuracy": "accuracy", "mae": "MAE"}
+METRICS = {
+    "mrr": "MRR",
+    "mr": "MR",
+    "hits@1": "Hits@1",
+    "hits@10": "Hits@10",
+    "accuracy": "accuracy",
+    "mae": "MAE",
+    "roc_auc": "ROC-AUC",
+}
 NOT_RUN = "not run"
 _LATEX = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"})  # pandas leaves these
 

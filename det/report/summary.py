@@ -30,7 +30,7 @@ def _run_rows(records: list[Record]) -> Iterator[Record]:
         labels = Labels(*keys)
         beside = {other.model for other in pooled if other == labels._replace(model=other.model)}
         if artifacts := _artifacts(labels, beside, metric):
-            few = len(runs) < SEEDS and metric not in ("accuracy", "mrr/unseen") and split != "train"
+            few = len(runs) < SEEDS and metric not in ("accuracy", "roc_auc", "mrr/unseen") and split != "train"
             units = np.mean([_units(run, split, metric) for run in pooled[labels]], 0) if few else None
             row = labels._asdict() | _figures(
                 runs["value"], student(runs["value"]) if units is None else bootstrap(units)

@@ -84,7 +84,7 @@ def run_arms(name: str, seed: int, settings: dict[str, Any], folder: Path) -> li
         task: Any = (node_run if kind == "node" else kg_run).new_task(planted.data, chosen)
         if arm == TRUE:
             ids, task.search_every = task.model.semantic_ids, 0
-            ids[: len(planted.relatives), : planted.relatives.size(1)] = planted.relatives[:, : ids.size(1)]
+            ids[: len(planted.relatives)] = planted.relatives[:, torch.arange(ids.size(1)) % planted.relatives.size(1)]
         info = train_run(kind, task, planted.data, folder / arm, overwrite=True, progress=False).info
         shared = {key: info[key] for key in ("settings", "commit", "device", "seconds")}
         rows.append({"model": arm, **shared, **_scores(task, planted)})

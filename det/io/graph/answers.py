@@ -10,27 +10,42 @@ from det.core.errors import DetError
 from det.core.runs import Run
 from det.graph.molecules import Padder
 from det.graph.task import GraphTask
+from det.io.answers import interval, with_others
 from det.io.graph.datasets import require_rdkit
-from det.io.tables import Layout, Source, read_table
+from det.io.tables import Chosen, Layout, Source, read_table
 
 
-def predict(run: Run[GraphTask], smiles: Source | Sequence[str]) -> pd.DataFrame:
-    """Each row's `smiles` and its `prediction`, in the target's units and the input's order.
+def predict(run: Run[GraphTask], smiles: Source | Sequence[str | None], *, columns: Chosen = None) -> pd.DataFrame:
+    """Each row's `smiles` and its `prediction`, in the input's order, then the input's other columns.
 
-    `smiles` is a list of them, a file or a DataFrame. One that RDKit cannot parse is reported, and gets NaN.
+    `smiles` is a list of them, a file or a DataFrame. One that RDKit cannot parse is reported, and gets NaN. A
+    prediction is in the target's units, or is the probability of class 1. Several targets have a column each.
     """
     require_rdkit()
-    from det.io.graph.reading import SMILES, canonical_smiles
+    from det.io.graph.reading import ADVICE, SMILES, canonical_smiles
     from det.io.graph.smiles import encode_smiles
 
     task = run.task
     if task.molecules.atoms.size(1) == 1:
         raise DetError("this run was trained on ZINC's own atom types, so it cannot take SMILES")
     source = smiles if isinstance(smiles, str | Path | pd.DataFrame) else pd.DataFrame({"smiles": list(smiles)})
-    table = read_table(source, Layout(SMILES, needed=1, bare=True))
-    parsed = dict(canonical_smiles(table))
+    table = read_table(source, Layout(SMILES, needed=1, bare=1, advice=ADVICE), columns)
+    parsed, names = dict(canonical_smiles(table)), task.molecules.names or ["prediction"]
     if not parsed:
         raise DetError("none of the SMILES can be read")
-    molecules, values = encode_smiles((s, 0.0, 0) for s in parsed.values()), torch.full((len(table.lines),), torch.nan)
-    values[list(parsed)] = task.predict(Padder(molecules, task.device), torch.arange(len(parsed)))
-    return pd.DataFrame({"smiles": table.columns["smiles"], "prediction": values.numpy()})
+    molecules, values = (
+        encode_smiles((s, 0.0, 0) for s in parsed.values()),
+        torch.full((len(table.others), len(names)), torch.nan),
+    )
+    values[list(parsed)] = task.predict(Padder(molecules, task.device), torch.arange(len(parsed))).view(len(parsed), -1)
+    return with_others(
+        table, pd.DataFrame({"smiles": table.columns["smiles"]} | dict(zip(names, values.T.numpy(), strict=True)))
+    )
+
+
+def evaluate(run: Run[GraphTask], split: str = "test") -> dict[str, float]:
+    """The MAE or ROC-AUC, its interval, and as a `baseline` that of always giving training's median."""
+    task, (predictions, targets) = run.task, run.task.outcomes(split)
+    median = task.molecules.targets[task.train].nanmedian(0).values.expand_as(targets).contiguous()
+    spread = interval(lambda chosen: task.score(predictions[chosen], targets[chosen]), len(targets))
+    return run.evaluate(split) | spread | {"baseline": task.score(median, targets)}

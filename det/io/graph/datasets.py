@@ -14,9 +14,10 @@ import torch
 
 from det.core.data import random_split, read_tensors, write_tensors
 from det.core.errors import DetError
+from det.core.files import replacing
 from det.graph.molecules import Molecule, Molecules
-from det.io.download import benchmark_named, by_torch_geometric, data_folder, download
-from det.io.tables import Source
+from det.io.download import benchmark_named, data_folder, download, from_files
+from det.io.tables import Chosen, Source
 
 OGB = "https://dgl-data.s3-accelerate.amazonaws.com/dataset/OGB-LSC"
 _ARCHIVES = {"PCQM4M": "pcqm4m_kddcup2021", "PCQM4Mv2": "pcqm4m-v2"}
@@ -25,19 +26,21 @@ DOWNLOADED = {name: name for name in ("ZINC", *_ARCHIVES, _SAMPLE)}  # each with
 _CACHE = "encoded-1.safetensors"  # the number changes with the encoding
 
 
-def load_molecules(data: Source, target: str = "auto") -> Molecules:
+def load_molecules(data: Source, target: str = "auto", split: str = "random", columns: Chosen = None) -> Molecules:
     """Load a table of SMILES, or a benchmark by name, downloading it if it is absent. The split is fixed."""
     if isinstance(data, pd.DataFrame) or Path(data).expanduser().is_file():
         require_rdkit()
         from det.io.graph.reading import read_molecules
 
-        return read_molecules(data, target)
+        return read_molecules(data, target, split, columns)
     name = benchmark_named(data, [*DOWNLOADED, _NCI])
+    if split != "random":
+        raise DetError(f"{name} has a fixed split; the setting 'split' is for a table of your own")
     folder = data_folder() / name
     if not (folder / _CACHE).exists():
         molecules = _zinc(folder) if name == "ZINC" else _from_smiles(name, folder / "raw")
         write_tensors(folder / _CACHE, molecules.stored().tensors)
-    return Molecules(**read_tensors(folder / _CACHE))
+    return Molecules.of(read_tensors(folder / _CACHE))
 
 
 def require_rdkit() -> None:
@@ -48,8 +51,17 @@ def require_rdkit() -> None:
 def _zinc(folder: Path) -> Molecules:
     from torch_geometric.datasets import ZINC
 
-    with by_torch_geometric(ZINC.url, "{train,val,test}.{pickle,index}", folder / "raw"):
-        splits = [ZINC(str(folder), subset=True, split=split) for split in ("train", "val", "test")]
+    parts, raw = ("train", "val", "test"), folder / "raw"
+    if absent := [f"{part}.pickle" for part in parts if not (raw / f"{part}.pickle").exists()]:
+        try:
+            with zipfile.ZipFile(download(ZINC.url, raw / "molecules.zip")) as archive:
+                for name in absent:
+                    with replacing(raw / name) as scratch:
+                        scratch.write_bytes(archive.read(f"molecules/{name}"))
+        except (zipfile.BadZipFile, KeyError) as error:
+            raise DetError(f"{raw / 'molecules.zip'} is damaged ({error}): delete it to download it again") from None
+    with from_files(raw, {f"{part}.index": ZINC.split_url.format(part) for part in parts}):
+        splits = [ZINC(str(folder), subset=True, split=part) for part in parts]
     return Molecules.encode(
         [
             Molecule(m.x.numpy(), m.edge_index.numpy(), m.edge_attr.numpy()[:, None] == [1, 2, 3], m.y.item(), number)

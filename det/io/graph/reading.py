@@ -1,57 +1,89 @@
 """Reading molecules from a user's table of SMILES. This needs RDKit."""
 
+import random
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import torch
 from rdkit import Chem
+from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
 from det.core.data import random_split
 from det.core.errors import DetError, warn
+from det.core.limits import LIMITS
 from det.graph.molecules import Molecules
 from det.io.cells import given_splits, is_number, numbers
 from det.io.graph.smiles import encode_smiles, parse
-from det.io.tables import Layout, Source, Table, heading_key, read_table
+from det.io.tables import Chosen, Layout, Source, Table, heading_key, read_table
 
-MOST_ATOMS = 500  # other than hydrogen; memory grows with the square
-SMILES = {"smiles": ("canonicalsmiles", "isomericsmiles", "smile", "smi")}
-_NO_TARGETS = {"id", "index", "name", "no", "cid", "molid", "moleculeid", "compoundid"}
+SMILES = {"smiles": ("smiles", "canonicalsmiles", "isomericsmiles", "smile", "smi")}
+ADVICE = "; --columns (columns=) names the column of SMILES"
+_NO_TARGETS = {"id", "index", "name", "no", "num", "cid", "molid", "moleculeid", "compoundid"}
 
 
-def read_molecules(source: Source, target: str) -> Molecules:
-    """Split 80/10/10 by canonical SMILES, so that no molecule is in two splits, unless a column gives the split."""
-    table = read_table(source, Layout(SMILES | {"split": ()}, needed=1))
+def read_molecules(source: Source, target: str, split: str = "random", columns: Chosen = None) -> Molecules:
+    """Split 80/10/10 by canonical SMILES or by scaffold, so that neither is in two splits, or as a column says."""
+    table = read_table(source, Layout(SMILES | {"split": ("split",)}, needed=1, advice=ADVICE), columns)
     if "smiles" not in table.columns:
-        raise DetError(f"{table.name} has no column 'smiles'")
-    heading = _target(table, target)
-    values = numbers(table, {heading: table.others[heading]})[:, 0]
-    if len(empty := values.isnan().nonzero()):
-        warn(f"{table.place(int(empty[0]))}: '{heading}' is missing; left out {len(empty)} such rows")
-    canonical = {row: smiles for row, smiles in canonical_smiles(table) if values[row].isfinite()}
+        raise DetError(f"{table.name} has no column 'smiles'{ADVICE}")
+    headings = _targets(table, target)
+    values = numbers(table, table.others[headings])
+    if len(empty := values.isnan().all(1).nonzero()):
+        warn(f"{table.place(int(empty[0]))}: '{', '.join(headings):.60}' is missing; left out {len(empty)} such rows")
+    canonical = {row: smiles for row, smiles in canonical_smiles(table) if values[row].isfinite().any()}
     distinct = sorted(set(canonical.values()))
     if len(distinct) < 10:
         raise DetError(f"{table.name} has {len(distinct)} distinct molecules with a target; training takes at least 10")
 
     given = given_splits(table, torch.tensor([row in canonical for row in range(len(values))]))
-    drawn = dict(zip(distinct, random_split(len(distinct), len(distinct) // 10, seed=0).tolist(), strict=True))
-    rows = sorted(
-        (s, float(values[row]), drawn[s] if given is None else int(given[row])) for row, s in canonical.items()
+    if given is not None and split == "scaffold":
+        raise DetError(f"{table.name} has a column 'split': drop that, or the setting split=scaffold")
+    drawn = (
+        scaffold_split(distinct)
+        if split == "scaffold"
+        else random_split(len(distinct), len(distinct) // 10, 0).tolist()
     )
+    split_of = dict(zip(distinct, drawn, strict=True))
+    rows = [
+        (s, values[row].squeeze().tolist(), split_of[s] if given is None else int(given[row]))
+        for row, s in canonical.items()
+    ]
     if len(distinct) < len(rows):
-        leaked = len({(smiles, split) for smiles, _, split in rows}) - len(distinct)
+        leaked = len({(smiles, number) for smiles, _, number in rows}) - len(distinct)
         warn(
             f"{table.name}: {len(rows) - len(distinct)} rows repeat a molecule, {leaked} in another split; all are kept"
         )
-    return encode_smiles(rows)
+    molecules = replace(encode_smiles(sorted(rows)), names=headings if len(headings) > 1 else ())
+    for column in molecules.targets[molecules.splits == 0].view(-1, len(headings)).isnan().all(0).nonzero()[:1, 0]:
+        raise DetError(f"{table.name}: no training molecule has a value of '{headings[column]}'")
+    return molecules
+
+
+def scaffold_split(smiles: list[str]) -> list[int]:
+    """Molecules with one Bemis-Murcko scaffold stay together. The commonest train, so held-out ones are rare."""
+    groups = defaultdict(list)
+    for number, molecule in enumerate(smiles):
+        groups[MurckoScaffoldSmiles(molecule)].append(number)
+    shuffled = random.Random(0).sample(list(groups.values()), len(groups))  # or the alphabet would break the ties
+    splits, room = [0] * len(smiles), [len(smiles) - 2 * (len(smiles) // 10), len(smiles) // 10, len(smiles)]
+    largest = max(shuffled, key=len)
+    for group in sorted(shuffled, key=len, reverse=True):
+        split = next(split for split in range(3) if room[split] >= len(group) or group is largest)
+        room[split] -= len(group)
+        for number in group:
+            splits[number] = split
+    return splits
 
 
 def canonical_smiles(table: Table) -> Iterator[tuple[int, str]]:
     """Each row that RDKit can parse, with its canonical SMILES. The others are reported."""
-    failed = []
+    failed, most = [], LIMITS["atoms"]
     for row, smiles in enumerate(table.columns["smiles"]):
-        if len(smiles) > 40 * MOST_ATOMS or ((mol := parse(smiles)) and mol.GetNumAtoms() > MOST_ATOMS):
-            raise table.error(row, f"this molecule has more than {MOST_ATOMS} atoms, which is the limit")
-        if mol:
-            yield row, Chem.MolToSmiles(mol)
+        if len(smiles) > 40 * most or ((mol := parse(smiles)) and mol.GetNumAtoms() > most):
+            raise table.error(row, f"this molecule has more than {most} atoms, which is the limit")
+        if mol and parse(canonical := Chem.MolToSmiles(mol)):
+            yield row, canonical
         else:
             failed.append(row)
     if failed:
@@ -59,13 +91,14 @@ def canonical_smiles(table: Table) -> Iterator[tuple[int, str]]:
         warn(f"{table.place(failed[0])}: RDKit cannot read the SMILES '{first:.60}'; left out {len(failed)} such rows")
 
 
-def _target(table: Table, target: str) -> str:
-    """The heading that `target` spells or, for `auto`, the one called target, or else the only column of numbers."""
+def _targets(table: Table, target: str) -> list[str]:
+    """The headings that `target` spells or, for `auto`, the one called target, or else the only column of numbers."""
     by_key = {heading_key(heading): heading for heading in table.others}
-    if (key := "target" if target == "auto" else heading_key(target)) in by_key:
-        return by_key[key]
+    for names in (["target" if target == "auto" else target], target.split(",")):  # a heading may hold a comma
+        if (keys := dict.fromkeys(map(heading_key, names))).keys() <= by_key.keys():
+            return [by_key[key] for key in keys]
     found = [h for key, h in by_key.items() if key not in _NO_TARGETS and any(map(is_number, table.others[h]))]
     if target != "auto" or len(found) != 1:
         choice = ", ".join(f"'{heading}'" for heading in found or table.others) or "none"
-        raise DetError(f"{table.name}: choose the column to predict with --set target=NAME; there are {choice}")
-    return found[0]
+        raise DetError(f"{table.name}: choose the columns to predict with --set target=NAME; there are {choice}")
+    return found

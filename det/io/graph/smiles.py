@@ -12,7 +12,7 @@ from torch_geometric.utils.smiles import x_map
 from det.core.errors import warn
 from det.graph.molecules import Molecule, Molecules
 
-Row = tuple[str, float, int]  # SMILES, target, split
+Row = tuple[str, float | list[float], int]  # SMILES, target, split
 _CHUNK = 2000  # rows
 _KINDS = "SINGLE", "DOUBLE", "TRIPLE", "AROMATIC", "STEREOZ", "STEREOE"
 _CHANNELS = len(_KINDS) + 1  # the last is for conjugated bonds

@@ -4,11 +4,14 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from det.core.errors import DetError
+from det.core.errors import DetError, warn
 from det.core.runs import Run
-from det.io.answers import Names, check_top, neighbor_table
-from det.io.kg.reading import HEADINGS
-from det.io.tables import Layout, Source, read_table
+from det.io.answers import check_top, neighbor_table, with_others
+from det.io.kg.asking import det_of, lookups, scored_chunks, warn_of_unknown, with_names
+from det.io.kg.reading import HEADINGS, TRIPLES
+from det.io.tables import Chosen, Layout, Source, read_table
+from det.kg.describe import relation_names
+from det.kg.model import KGModel
 from det.kg.task import KGTask
 
 
@@ -21,63 +24,83 @@ def predict(
     tail: str | None = None,
     top: int = 10,
     known: bool = False,
+    columns: Chosen = None,
 ) -> pd.DataFrame:
     """The `top` answers to (head, relation, ?) or (?, relation, tail), best first, as `entity` and `score`.
 
     Or give `queries`, a table of such rows with the asked end empty or `?`. The result then starts with their
-    `head`, `relation` and `tail`. Answers that any split holds are left out, unless `known`.
+    `head`, `relation` and `tail`, and ends with their other columns. Answers that any split holds are left out,
+    unless `known`. So is the asked entity itself, unless training links some entity to itself by that relation.
     """
     check_top(top)
-    task = run.task
-    entities, relations = Names(task.graph.entities, "entity"), Names(task.graph.relations, "relation")
+    task, (entities, relations) = run.task, lookups(run.task.graph)
 
-    def numbered(head: str | None, relation: str | None, tail: str | None) -> tuple[int, int]:
+    def parts(head: str | None, relation: str | None, tail: str | None) -> tuple[str, str, int]:
         ends = [end for end in (head, tail) if end not in (None, "", "?")]
         if len(ends) != 1 or not relation:
             raise DetError("a query needs a relation, and either a head or a tail")
-        return entities[str(ends[0])], relations[relation] + (0 if ends[0] == head else len(task.graph.relations))
+        return str(ends[0]), relation, 0 if ends[0] == head else len(task.graph.relations)
 
     if queries is None:
-        return _answers(task, torch.tensor([numbered(head, relation, tail)]), top, known).reset_index(drop=True)
+        source, asked, inverse = parts(head, relation, tail)
+        return _answers(task, torch.tensor([[entities[source], relations[asked] + inverse]]), top, known).reset_index(
+            drop=True
+        )
     if (head, relation, tail) != (None, None, None):
         raise DetError("give either one query or a table of them")
-    table = read_table(queries, Layout(HEADINGS, needed=2, bare=True))
-    asked, ids = pd.DataFrame(table.columns).reindex(columns=list(HEADINGS), fill_value=""), []
-    for row, query in enumerate(asked.to_numpy()):
+    table = read_table(queries, Layout(HEADINGS, needed=2, bare=3, advice=TRIPLES.advice), columns)
+    rows, ids = pd.DataFrame(table.columns).reindex(columns=list(HEADINGS), fill_value=""), {}
+    for row, query in enumerate(rows.to_numpy()):
         try:
-            ids.append(numbered(*query))
+            source, asked, inverse = parts(*query)
+            if (entity := entities.get(source)) is not None and (number := relations.get(asked)) is not None:
+                ids[row] = entity, number + inverse
         except DetError as error:
             raise table.error(row, str(error)) from None
-    return asked.join(_answers(task, torch.tensor(ids), top, known), how="inner").reset_index(drop=True)
+    warn_of_unknown(table, list(ids))
+    found = _answers(task, torch.tensor(list(ids.values())), top, known)
+    return with_others(table, rows.join(found.set_axis(pd.Index(ids)[found.index])))
 
 
 def neighbors(run: Run[KGTask], entity: str, top: int = 10) -> pd.DataFrame:
-    """An entity's neighbours in training triples, and those that the model fetched, as `node`, `kind` and `score`."""
-    model, index, names = run.task.model, run.task.index, run.task.graph.entities
-    centre = Names(names, "entity")[entity]
-    linked = index.target[index.source == centre]
+    """An entity's neighbours in training triples, and those that the model fetched.
+
+    The columns are `node`, `kind`, `score`, and the `relation` of each edge to a structural one.
+    """
+    model, index, graph = run.task.model, run.task.index, run.task.graph
+    centre, fetching = lookups(graph)[0][entity], isinstance(model, KGModel)
+    edges = index.source == centre
     model.cache_states()
-    return neighbor_table(model.operator, model.keys(), names, centre, linked, model.semantic_ids[centre], top)
+    operator, keys, fetched = (
+        (model.operator, model.keys(), model.semantic_ids[centre]) if fetching else (None, edges, edges[:0].long())
+    )
+    table = neighbor_table(operator, keys, graph.entities, centre, index.target[edges], fetched, top)
+    names = pd.Series(relation_names(graph, labelled=True))[index.relation[edges].tolist()]
+    by_node = names.groupby(pd.Index([graph.entities[i] for i in index.target[edges].tolist()])).agg("; ".join)
+    return with_names(
+        graph, table.assign(relation=table["node"].map(by_node).where(table["kind"] == "structural").fillna("")), "node"
+    )
 
 
 def embeddings(run: Run[KGTask]) -> pd.DataFrame:
-    """Each entity's embedding, indexed by its name."""
-    task = run.task
-    values = task.model.entities.weight[: task.model.unknown].detach().cpu().numpy()
-    return pd.DataFrame(values, pd.Index(task.graph.entities, name="entity"), copy=True)
+    """Each entity's embedding, indexed by its id."""
+    values = det_of(run.task).entities.weight[:-1].detach().cpu().numpy()
+    return pd.DataFrame(values, pd.Index(run.task.graph.entities, name="entity"), copy=True)
 
 
-@torch.no_grad()
 def _answers(task: KGTask, queries: Tensor, top: int, known: bool) -> pd.DataFrame:
     """The answers to rows (source, relation), indexed by the row's position."""
-    task.model.eval().cache_states()
-    parts = []
-    for batch in queries.to(task.device).split(64):
-        scores = task.model(*batch.unbind(1))
+    index, parts = task.index, []
+    if unseen := [task.graph.entities[i] for i in queries[:, 0].unique().tolist() if not index.degree[i]]:
+        warn(f"the model never saw {len(unseen)} of the asked entities in a training triple, such as '{unseen[0]}'")
+    for batch, scores in scored_chunks(task, queries):
         if not known:
             scores[task.known.answers(*batch.unbind(1))] = -torch.inf
-        parts.append(scores.topk(min(top, task.index.entities)))
+            rows = (~torch.isin(batch[:, 1], index.relation[index.source == index.target])).nonzero()[:, 0]
+            scores[rows, batch[rows, 0]] = -torch.inf
+        parts.append(scores.topk(min(top, index.entities)))
     scores, ids = (torch.cat(side).cpu() for side in zip(*parts, strict=True))
     left = scores.isfinite()
     names = [task.graph.entities[i] for i in ids[left].tolist()]
-    return pd.DataFrame({"entity": names, "score": scores[left].numpy()}, left.nonzero()[:, 0].numpy())
+    table = pd.DataFrame({"entity": names, "score": scores[left].numpy()}, left.nonzero()[:, 0].numpy())
+    return with_names(task.graph, table, "entity")

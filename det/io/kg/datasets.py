@@ -13,9 +13,10 @@ from det.core.data import SPLITS
 from det.core.errors import DetError
 from det.core.files import replacing
 from det.io.download import benchmark_named, data_folder, download
+from det.io.folders import files_in
 from det.io.kg.names import with_names
-from det.io.kg.reading import read_folder, read_triples, split_triples
-from det.io.tables import Source, files_in
+from det.io.kg.reading import read_folder, read_triples, review, split_triples
+from det.io.tables import Chosen, Source
 from det.kg.graph import KnowledgeGraph
 
 HOST = "https://raw.githubusercontent.com"
@@ -33,19 +34,26 @@ _LABELS = "villmow/datasets_knowledge_embedding/9e392453d6804d1f51c13e5650ae58ed
 
 
 def load_graph(
-    data: Source | KnowledgeGraph, seed: int = 0, *, names: Source | None = None, texts: bool = False
+    data: Source | KnowledgeGraph,
+    seed: int = 0,
+    *,
+    names: Source | None = None,
+    columns: Chosen = None,
+    texts: bool = False,
 ) -> KnowledgeGraph:
     """Load a benchmark by name, a folder of three splits, or one file or DataFrame, which `seed` splits.
 
     A path that exists wins over a benchmark of the same name. Benchmarks are downloaded when absent and, with `texts`,
     so are their entities' texts. `names` is a table `id,name[,description]`; in a folder, one called `names` is found.
+    `columns` picks the head, relation and tail, by heading or by position from 1.
     """
     if isinstance(data, KnowledgeGraph):
         graph = data
     elif isinstance(data, pd.DataFrame) or (path := Path(data).expanduser()).is_file():
-        graph = split_triples(data, seed)
+        graph = review(split_triples(data, seed, columns))
     elif path.exists():
-        graph, names = read_folder(path), next(iter(files_in(path, "names")), None) if names is None else names
+        graph = review(read_folder(path, columns))
+        names = next(iter(files_in(path, "names")), None) if names is None else names
     else:
         graph = _benchmark(benchmark_named(data, [*DOWNLOADED, *PACKAGED]), texts and names is None)
     return graph if names is None else with_names(graph, names)

@@ -3,9 +3,10 @@
 import pandas as pd
 import torch
 
+from det.core.data import split_number
 from det.core.errors import DetError, warn
 from det.core.runs import Run
-from det.io.answers import Names, neighbor_table
+from det.io.answers import Names, interval, neighbor_table
 from det.node.model import NodeDET
 from det.node.task import NodeTask
 
@@ -40,3 +41,11 @@ def embeddings(run: Run[NodeTask]) -> pd.DataFrame:
 def _states(task: NodeTask) -> torch.Tensor:
     states: torch.Tensor = task.model.eval()(task.edge_index)[1]
     return states
+
+
+def evaluate(run: Run[NodeTask], split: str = "test") -> dict[str, float]:
+    """The accuracy, its interval, and as a `baseline` the accuracy of always giving training's commonest class."""
+    task, hits = run.task, run.task.hits(split).cpu()
+    commonest = task.y[task.members[split_number(split)]] == task.y[task.members[0]].mode().values
+    spread = interval(lambda chosen: 100 * hits[chosen].mean().item(), len(hits))
+    return run.evaluate(split) | spread | {"baseline": 100 * commonest.double().mean().item()}

@@ -7,18 +7,19 @@ from torch_geometric.data import Data
 from torch_geometric.datasets import Actor, Amazon, KarateClub, Planetoid, WebKB
 
 from det.core.errors import DetError
-from det.io.download import benchmark_named, by_torch_geometric, data_folder
+from det.io.download import benchmark_named, data_folder, from_files
+from det.io.folders import file_in
 from det.io.node.reading import read_graph
-from det.io.tables import Source, file_in
+from det.io.tables import Source
 from det.node.graph import NodeGraph
 
 NodeData: TypeAlias = str | Path | tuple[Source, Source] | Data
-# Each benchmark's loader, and the files that it needs. `Actor`, `Texas` and `Wisconsin` keep their ten fixed splits.
+# Each benchmark's loader. `Actor`, `Texas` and `Wisconsin` keep their ten fixed splits.
 _LOADERS = {
-    **dict.fromkeys(["Cora", "CiteSeer", "PubMed"], (Planetoid, "the eight files ind.{}.*")),
-    **dict.fromkeys(["Computers", "Photo"], (Amazon, "amazon_electronics_{}.npz")),
-    **dict.fromkeys(["Texas", "Wisconsin"], (WebKB, "out1_*.txt and {}_split_*.npz")),
-    "Actor": (Actor, "out1_*.txt and film_split_*.npz"),
+    **dict.fromkeys(["Cora", "CiteSeer", "PubMed"], Planetoid),
+    **dict.fromkeys(["Computers", "Photo"], Amazon),
+    **dict.fromkeys(["Texas", "Wisconsin"], WebKB),
+    "Actor": Actor,
 }
 DOWNLOADED = {name: name for name in _LOADERS}  # each with its folder
 
@@ -41,8 +42,15 @@ def load_graph(data: NodeData, seed: int = 0) -> NodeGraph:
 
 
 def _benchmark(name: str) -> Data:
-    (loader, files), folder = _LOADERS[name], data_folder() / name
+    loader, folder, lower = _LOADERS[name], data_folder() / name, "film" if name == "Actor" else name.lower()
+    if loader is Planetoid:
+        paths = [f"ind.{lower}.{part}" for part in ("x", "tx", "allx", "y", "ty", "ally", "graph", "test.index")]
+    elif loader is Amazon:
+        paths = [f"amazon_electronics_{lower}.npz"]
+    else:
+        paths = [f"new_data/{lower}/out1_{part}.txt" for part in ("node_feature_label", "graph_edges")]
+        paths += [f"splits/{lower}_split_0.6_0.2_{number}.npz" for number in range(10)]
     # The loaders disagree on their arguments and on the letter case of their folder. This one is always NAME/.
     places = {"raw_dir": str(folder / "raw"), "processed_dir": str(folder / "processed")}
-    with by_torch_geometric(loader.url, files.format(name.lower()), folder / "raw"):
+    with from_files(folder / "raw", {Path(path).name: f"{loader.url.rstrip('/')}/{path}" for path in paths}):
         return type(name, (loader,), places)(str(folder), *[name] * (loader is not Actor))[0]

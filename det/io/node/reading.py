@@ -12,8 +12,14 @@ from det.io.cells import given_splits, numbers
 from det.io.tables import Layout, Source, Table, heading_key, read_table
 from det.node.graph import MASKS, NodeGraph
 
-_NODES = Layout({"node": ("id", "nodeid", "name"), "label": ("class", "category"), "split": ()}, needed=2)
-_EDGES = Layout({"source": ("from", "src", "node1"), "target": ("to", "dst", "node2")}, needed=2, bare=True)
+_NODES = Layout(
+    {"node": ("node", "id", "nodeid", "name"), "label": ("label", "class", "category"), "split": ("split",)},
+    needed=2,
+    numeric=True,
+)
+_EDGES = Layout(
+    {"source": ("source", "from", "src", "node1"), "target": ("target", "to", "dst", "node2")}, needed=2, bare=2
+)
 _MISSING = {"na", "n/a", "nan", "null", "none", "?", "-", "-1"}
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 
@@ -38,6 +44,8 @@ def read_graph(nodes: Source, edges: Source, seed: int) -> NodeGraph:
 def _labels(table: Table) -> tuple[list[str], Tensor]:
     if "label" not in table.columns:
         raise DetError(f"{table.name} has no column 'label'")
+    for row in (row for row, label in enumerate(table.columns["label"]) if "\n" in label):
+        raise table.error(row, "a quoted label runs over several lines")
     classes = sorted(set(table.columns["label"]) - {""})
     if len(classes) < 2:
         raise DetError(f"{table.name} has {len(classes)} distinct labels; classifying takes at least 2")
@@ -55,9 +63,9 @@ def _labels(table: Table) -> tuple[list[str], Tensor]:
 
 def _features(table: Table) -> Tensor | None:
     """Columns are brought to one scale, so that their units do not matter. Mostly empty ones keep their zeros."""
-    if not table.others:
+    if table.others.empty:
         return None
-    features = {heading: table.others[heading] for heading in sorted(table.others, key=heading_key)}
+    features = table.others[sorted(table.others, key=heading_key)]
     x = numbers(table, features)
     for row, column in x.isnan().nonzero()[:1].tolist():
         raise table.error(row, f"the feature '{list(features)[column]}' is missing")
@@ -77,7 +85,7 @@ def _edges(source: Source, number: dict[str, int]) -> Tensor:
     table.warn_of_others()
     loops = int((edge_index[0] == edge_index[1]).sum())
     repeats = (
-        len(table.lines) - loops - len({frozenset(edge) for edge in zip(*ends, strict=True) if edge[0] != edge[1]})
+        len(table.others) - loops - len({frozenset(edge) for edge in zip(*ends, strict=True) if edge[0] != edge[1]})
     )
     if loops or repeats:
         warn(f"{table.name}: left out {loops} self-loops and {repeats} edges that repeat in either direction")

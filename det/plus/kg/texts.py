@@ -40,28 +40,42 @@ _NAMESAKES = 24  # nor does one that more entities have
 
 
 def with_texts(graph: KnowledgeGraph, config: PlusConfig) -> KnowledgeGraph:
-    """`graph` with the extras that the model needs. A stored run has them already, so it needs no text model."""
-    needs = {"text_neighbors": config.text_fetch, "text_vectors": config.text_score, "text_links": config.text_links}
-    lacking = [key for key, needed in needs.items() if needed and key not in graph.extras]
-    if not lacking:
+    """`graph` with the extras that the model needs. Only entities that they do not cover yet need the text model."""
+    extras, entities = dict(graph.extras), len(graph.entities)
+    to_fetch = config.text_fetch and "text_neighbors" not in extras
+    known = len(extras.get("text_vectors", ()))
+    to_read = (config.text_score or config.text_links) and known < entities
+    if not (to_fetch or to_read):
         return graph
     if not graph.texts:
         raise DetError(f"the model {config.model} needs the entities' texts: give them with --names (names=)")
-    texts = [
-        (name or id, description) for id in graph.entities for name, description in [graph.texts.get(id, ("", ""))]
-    ]
-    whole = _centred(encode([f"{name}: {more}" if more else name for name, more in texts], config))
-    extras = dict(graph.extras)
-    if "text_neighbors" in lacking:
-        extras["text_neighbors"] = nearest(whole, graph.train[:, ::2].T, config.semantic_neighbors)
-    if "text_vectors" in lacking:
-        extras["text_vectors"] = torch.cat([whole, _centred(encode([name for name, _ in texts], config))], 1).half()
-    if "text_links" in lacking:
-        near = nearest(whole, graph.train.new_zeros(2, 0), len(_RANKS))
-        source, rank = (near >= 0).nonzero().T
-        links = torch.stack([source, torch.tensor(_RANKS)[rank], near[source, rank]], 1)
-        extras["text_links"] = torch.cat([links, torch.tensor(list(mentions(texts)), dtype=torch.long).view(-1, 3)])
+    texts = [(name or id, more) for id in graph.entities for name, more in [graph.texts.get(id, ("", ""))]]
+    wholes = [f"{name}: {more}" if more else name for name, more in texts[known:]]
+    vectors = torch.stack(
+        [encode(part, config) for part in (wholes, [name for name, _ in texts[known:]])[: 1 + to_read]], 1
+    )
+    vectors = F.normalize(vectors - extras.setdefault("text_means", vectors.mean(0)), dim=2)
+    if to_fetch:
+        extras["text_neighbors"] = nearest(vectors[:, 0], graph.train[:, ::2].T, config.semantic_neighbors)
+    if to_read:  # each entity's whole text, then its name alone
+        extras["text_vectors"] = torch.cat([extras.get("text_vectors", torch.empty(0)), vectors.flatten(1)]).half()
+    if config.text_links:
+        extras["text_links"] = _links(extras, known, texts)
     return replace(graph, extras=extras)
+
+
+def _links(extras: dict[str, Tensor], known: int, texts: Sequence[Sequence[str]]) -> Tensor:
+    """Rows (entity, kind, other). The first `known` entities keep their nearest texts."""
+    vectors, old = extras["text_vectors"].chunk(2, 1)[0].float(), extras.get("text_links", torch.zeros(0, 3).long())
+    if known:
+        scores = (vectors[known:] @ vectors.T).scatter_(1, torch.arange(known, len(vectors))[:, None], -torch.inf)
+        near = scores.topk(min(len(_RANKS), len(vectors) - 1)).indices
+    else:
+        near = nearest(vectors, old.new_zeros(2, 0), len(_RANKS))
+    source, rank = (near >= 0).nonzero().T
+    links = torch.stack([known + source, torch.tensor(_RANKS)[rank], near[source, rank]], 1)
+    named = torch.tensor(list(mentions(texts)), dtype=torch.long).view(-1, 3)
+    return torch.cat([old[old[:, 1] <= _RANKS[-1]], links, named])
 
 
 def encode(texts: Sequence[str], config: PlusConfig) -> Tensor:
@@ -104,10 +118,6 @@ def mentions(texts: Sequence[Sequence[str]]) -> Iterator[tuple[int, int, int]]:
 def _words(text: str) -> tuple[str, ...]:
     """Without a final s, so that most English plurals match."""
     return tuple(word.removesuffix("s") if len(word) > 3 else word for word in re.findall(r"[^\W_]+", text.casefold()))
-
-
-def _centred(vectors: Tensor) -> Tensor:
-    return F.normalize(vectors - vectors.mean(0), dim=1)
 
 
 def _identity(model: str) -> object:

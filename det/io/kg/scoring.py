@@ -1,0 +1,85 @@
+"""The probability that a triple is true, calibrated on validation data."""
+
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from det.core.data import fixed_sample
+from det.core.runs import Run
+from det.io.answers import with_others
+from det.io.kg.asking import numbered_triples, scored_chunks
+from det.io.tables import Chosen, Source
+from det.kg.index import both_directions
+from det.kg.task import KGTask
+
+_CALIBRATION = 2000  # the most true triples, and the most false ones, that are scored for it
+
+
+def score(
+    run: Run[KGTask], triples: Source, negatives: Source | None = None, *, columns: Chosen = None
+) -> pd.DataFrame:
+    """The input's columns, then each triple's `score` and `probability`. A row with an unknown name has neither.
+
+    The score is the mean log-probability of the tail and of the head, each as the answer given the rest. The
+    probability is that of being true, where true validation triples and false ones are equally many. The false ones
+    are `negatives` or, failing that, validation triples with one end swapped for another that the relation has.
+    """
+    task = run.task
+    table, rows, asked = numbered_triples(task.graph, triples, columns)
+    true = task.graph.valid[fixed_sample(len(task.graph.valid), _CALIBRATION)]
+    false = _corrupted(task, true) if negatives is None else numbered_triples(task.graph, negatives, columns)[2]
+    false = false[fixed_sample(len(false), _CALIBRATION)]
+    known = torch.cat([true, false])
+    features, labels = _features(task, torch.cat([known, asked])), torch.arange(len(known)) < len(true)
+    weights, biases = _fit(features[: len(known)], known[:, 1], labels, len(task.graph.relations))
+    features = features[len(known) :]
+    found = {"score": features[:, :2].mean(1), "probability": (features @ weights + biases[asked[:, 1]]).sigmoid()}
+    given = with_others(table, pd.DataFrame(table.columns))
+    return given.join(pd.DataFrame({key: values.numpy() for key, values in found.items()}, rows), lsuffix=" (input)")
+
+
+def _features(task: KGTask, triples: Tensor) -> Tensor:
+    """For each direction: the log-probability among the answers that training lacks, and how many it has. Then a 1."""
+    parts = []
+    for batch, scores in scored_chunks(task, both_directions(triples, len(task.graph.relations))):
+        source, relation, answer = batch.unbind(1)
+        own = scores.gather(1, answer[:, None])
+        scores[task.index.answers(source, relation)] = -torch.inf
+        chance = own[:, 0] - scores.scatter_(1, answer[:, None], own).logsumexp(1)
+        parts.append(torch.stack([chance, task.index.answer_range(source, relation)[1].log1p()], 1).cpu())
+    return F.pad(torch.stack(torch.cat(parts).chunk(2), 2).flatten(1).double(), (0, 1), value=1)
+
+
+def _fit(features: Tensor, relation: Tensor, labels: Tensor, relations: int) -> tuple[Tensor, Tensor]:
+    """A logistic regression with a bias for each relation, in which both classes weigh the same."""
+    weights, biases = (features.new_zeros(size, requires_grad=True) for size in (features.size(1), relations))
+    optimizer = torch.optim.LBFGS([weights, biases], max_iter=200, line_search_fn="strong_wolfe")
+    balance = len(labels) / 2 / labels.long().bincount()[labels.long()]
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        logits = features @ weights + biases[relation]
+        total = F.binary_cross_entropy_with_logits(logits, labels.double(), balance.double(), reduction="sum")
+        total = total + biases.square().sum() / 2 + weights[:-1].square().sum() / 2
+        total.backward()
+        return total
+
+    optimizer.step(loss)
+    return weights.detach(), biases.detach()
+
+
+def _corrupted(task: KGTask, true: Tensor) -> Tensor:
+    """Each of `true`, with one end swapped for that of a training triple of its relation, or else for any entity."""
+    graph, draws = task.graph, torch.Generator().manual_seed(0)
+    known = {*map(tuple, torch.cat([graph.train, graph.valid]).tolist())}
+    ends = {r: graph.train[graph.train[:, 1] == r] for r in true[:, 1].unique().tolist()}
+    false = []
+    for number, triple in enumerate(true.tolist()):
+        side = 2 * (number % 2)
+        for pool in (ends[triple[1]][:, side], torch.arange(len(graph.entities))):
+            tries = pool[torch.randint(len(pool), (20,), generator=draws)].tolist() if len(pool) else []
+            if swapped := [s for e in tries if (s := (*triple[:side], e, *triple[side + 1 :])) not in known]:
+                false.append(swapped[0])
+                break
+    return torch.tensor(false)

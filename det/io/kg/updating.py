@@ -1,0 +1,70 @@
+"""The same weights on a larger graph."""
+
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+import torch
+
+from det.core.errors import DetError, warn
+from det.core.folders import claimed, store
+from det.core.runs import Run
+from det.io.kg.asking import lookups
+from det.io.kg.names import read_names, with_names
+from det.io.kg.reading import distinct_triples
+from det.io.tables import Chosen, Source
+from det.kg.model import KGModel
+from det.kg.task import KGTask
+
+
+def update(
+    run: Run[KGTask],
+    facts: Source | None,
+    out: str | Path,
+    *,
+    names: Source | None = None,
+    columns: Chosen = None,
+    overwrite: bool = False,
+) -> Run[KGTask]:
+    """Add `facts` to the training triples, train nothing, and store the result as a run in the folder `out`.
+
+    `det+inductive` and `det+text` take new entities too. For `det+text`, a row of `names` is enough to make one.
+    """
+    graph, config, (entities, relations) = run.task.graph, run.task.config, lookups(run.task.graph)
+    triples = [] if facts is None else distinct_triples(facts, columns)
+    embedded = isinstance(run.task.model, KGModel)
+    described = (
+        read_names(names).keys() - set(graph.relations)
+        if names is not None and config.uses_texts and not embedded
+        else set()
+    )
+    new = sorted(
+        name for name in {end for h, _, t in triples for end in (h, t)} | described if entities.get(name) is None
+    )
+    if new and embedded:
+        cause = f"has an embedding for each entity, so it cannot rank the {len(new)} new ones, such as '{new[0]}'"
+        raise DetError(f"the model {run.info['model']} {cause}: train it again, or train model=det+inductive")
+    number = {name: len(graph.entities) + place for place, name in enumerate(new)}
+    added = [
+        (number[h] if h in number else entities[h], relations[r], number[t] if t in number else entities[t])
+        for h, r, t in triples
+    ]
+    train, splits = torch.cat([graph.train, torch.tensor(added, dtype=torch.long).view(-1, 3)]).unique(dim=0), {}
+    known = set(added)
+    for split in ("valid", "test"):
+        splits[split] = graph.split(split)[[tuple(row) not in known for row in graph.split(split).tolist()]]
+        if moved := len(graph.split(split)) - len(splits[split]):
+            warn(f"{moved} of the facts were {split} triples, and have left that split")
+    graph = replace(graph, entities=[*graph.entities, *new], train=train, valid=splits["valid"], test=splits["test"])
+
+    task = import_module("det.kg.run").new_task(
+        graph if names is None else with_names(graph, names), config.model_dump()
+    )
+    task.model.load_state_dict(run.task.model.state_dict())
+    data, folder = task.graph.stored(), Path(out).expanduser()
+    info = {key: value for key, value in run.info.items() if key != "benchmark"}
+    info |= {"counts": task.graph.counts(), "data_sha256": data.sha256()}
+    info.setdefault("trained_on_sha256", run.info["data_sha256"])
+    with claimed(folder, {key: info[key] for key in ("task", "settings", "data_sha256")}, overwrite):
+        store(folder, task.model.state_dict(), data, info)
+    return Run(info, task)
