@@ -1,5 +1,6 @@
 """The explorer's views against the data, and its widgets as a user drives them."""
 
+import html
 from dataclasses import replace
 from io import BytesIO
 
@@ -8,7 +9,7 @@ import pytest
 from conftest import TINY, random_data, random_kg, train_tiny
 from rdkit import Chem
 
-from det import DetError, explore, kg
+from det import DetError, explore, kg, node
 from det.core.records import write_record
 from det.explore.molecules import _skeleton
 from det.io.graph.smiles import encode_smiles
@@ -97,20 +98,50 @@ def test_a_molecule_is_drawn_with_its_own_atoms_and_bonds(smiles):
     assert Chem.CanonSmiles(Chem.MolToSmiles(_skeleton(molecules, 1))) == Chem.CanonSmiles(smiles)
 
 
-def test_the_widgets_follow_the_run_the_search_and_the_relation(root):
+def shown(ui):
+    return "".join(view.value for pane in ui.views.children for view in pane.children if isinstance(view.value, str))
+
+
+def test_the_widgets_follow_the_model_the_search_the_relation_and_the_answer(root):
     ui = explore.explorer(root)
-
-    def shown():
-        return "".join(view.value for view in ui.views.children if isinstance(view.value, str))
-
-    assert list(ui.run.options) == ["runs/a-kg", "runs/b-node", "runs/c-graph", "results/cpu/records/Toy.json"]
-    ui.text.value, ui.relation.value = "nosuch", "r2"
-    assert "(&lt;b&gt;$\\nosuch$, r2, ?)" in shown()
-    ui.text.value = "Nintedno"
-    assert "near ones" in ui.note.value
-    assert "(Nintendo, r2, ?)" in shown()
-    for index, views in ((1, 2), (2, 1), (3, 4)):
+    titles = ["a-kg: DET (your run)", "b-node: DET (your run)", "c-graph: DET (your run)"]
+    assert [title for title, _ in ui.run.options] == [*titles, "Toy: DET (a sample, cpu profile)"]
+    ui.text.value, ui.relation.value = "e2", "r2"
+    assert "(&lt;b&gt;$\\nosuch$, r2, ?)" in shown(ui)
+    ui.answer.index, ui.layer.value = 3, 2
+    assert f"Why {html.escape(ui.answer.label)}?" in shown(ui)
+    for text in ("Nintedno", "nten"):  # neither is a name, so nothing is drawn in its place
+        ui.text.value = text
+        assert ("Pick one" in ui.note.value, ui.match.options[0][1], shown(ui)) == (True, "e1", "")
+    for index in (1, 2, 3):
         ui.run.index = index
-        assert (len(ui.views.children), ui.note.value) == (views, "")
+        assert (len(ui.views.children), ui.note.value) == (1, "")
     ui.text.value = "e9"
     assert "dvc repro" in ui.note.value
+
+
+def test_another_model_keeps_the_query_and_a_retrained_one_is_read_again(tmp_path):
+    for name in "ab":
+        train_tiny("kg", tmp_path / "runs" / name)
+    ui = explore.explorer(tmp_path)
+    ui.text.value, ui.relation.value = "e7", "r1"
+    ui.run.index, ui.other.index = 1, 1
+    before = shown(ui)
+    assert before.count("(e7, r1, ?)") == 2
+    train_tiny("kg", tmp_path / "runs/b", overwrite=True, seed=1)
+    ui.text.value = "E7"
+    assert before != shown(ui)
+
+
+def test_nodes_go_by_their_names_and_not_by_their_rows(tmp_path):
+    nodes = pd.DataFrame({"node": range(1, 11), "label": ["odd", "even"] * 5})
+    node.train((nodes, pd.DataFrame({"source": [2], "target": [9]})), tmp_path, progress=False, **TINY)
+    source = explore.load(tmp_path)
+    assert explore.node_classes(source, "2").get_suptitle().startswith("Node 2, of class even")
+    linked = explore.node_neighbors(source, "2").query("kind == 'structural'")
+    assert set(zip(linked["node"], linked["class"], strict=True)) == {("2", "even"), ("9", "odd")}
+
+
+def test_a_model_with_no_attention_shows_its_answers_and_their_paths(tmp_path):
+    train_tiny("kg", tmp_path / "runs/a", model="det+inductive", epochs=1)
+    assert "<td>path</td>" in shown(explore.explorer(tmp_path))

@@ -22,7 +22,7 @@ def run(task: str, data: str, settings: dict[str, Any], folder: Path) -> dict[st
 
 def _graph(data: str, settings: dict[str, Any], folder: Path) -> tuple[Run, Scores]:
     trained = graph.train(data, folder, overwrite=True, progress=False, **settings)
-    return trained, {split: trained.evaluate(split)["mae"] for split in ("valid", "train")}
+    return trained, {split: trained.evaluate(split)[trained.task.metric] for split in ("valid", "train")}
 
 
 def _node(data: str, settings: dict[str, Any], folder: Path) -> tuple[Run, Scores]:

@@ -6,6 +6,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from det.core.errors import DetError
 from det.explore.layers import KINDS, neighbor_table
 from det.explore.sources import Source
 from det.report import theme
@@ -25,15 +26,15 @@ def answers(source: Source, entity: str, relation: str | None = None) -> pd.Data
     return _named(pd.DataFrame(found).rename(columns={"entities": "entity", "scores": "score"}), source)
 
 
-def neighborhood(source: Source, entity: str) -> Figure:
-    """The entity drawn between its neighbours, as in Figure 4."""
-    figure, panels = theme.panels([""], across=1, height=3.8)
-    draw_neighborhood(panels[""], *source.look_up("kg", entity), source.labels)
+def neighborhood(source: Source, entity: str, relation: str | None = None, layer: int = 1) -> Figure:
+    """The entity drawn between its neighbours, as in Figure 4, with the attention of that layer of each kind."""
+    figure, panels = theme.panels([""], across=1, height=3.4)
+    draw_neighborhood(panels[""], *source.look_up("kg", entity, relation), source.labels, layer - 1)
     return figure
 
 
 def attention(source: Source, entity: str, relation: str | None = None) -> Figure:
-    """Each layer's attention to each neighbour, as a mean over heads."""
+    """Each layer's attention to the 12 neighbours that get most, as a mean over heads."""
     _, described = source.look_up("kg", entity, relation)
     layers = {
         f"{kind.capitalize()} layer {number}": (described[kind]["entities"], weights, colour)
@@ -42,11 +43,20 @@ def attention(source: Source, entity: str, relation: str | None = None) -> Figur
     }
     figure, panels = theme.panels(layers, across=2)
     for axes, (ids, weights, colour) in zip(panels.values(), layers.values(), strict=True):
-        axes.barh(range(len(ids)), weights, color=colour)
-        axes.set_yticks(range(len(ids)), [theme.plain(source.labels.get(i, i)[:28]) for i in ids])
+        most = pd.Series(weights, ids, dtype=float).nlargest(12)
+        axes.barh(range(len(most)), most, color=colour)
+        axes.set_yticks(range(len(most)), [theme.plain(source.labels.get(i, i)[:28]) for i in most.index])
         axes.set(xlabel="Attention", xlim=(0, 1))
         axes.invert_yaxis()
     return figure
+
+
+def reasons(source: Source, entity: str, relation: str | None, answer: str) -> pd.DataFrame:
+    """The evidence for an answer, as `det explain` gives it. This needs a model, and not just a record."""
+    id, described = source.look_up("kg", entity, relation)
+    if source.evidence is None:
+        raise DetError(f"a record holds no model to ask for reasons.{source.advice}")
+    return source.evidence(id, described["relation"], source.look_up("kg", answer)[0])
 
 
 def _named(table: pd.DataFrame, source: Source) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """What the explorer reads: a run folder, which can describe anything in its data, or the extract in a record."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -12,16 +13,18 @@ from det import graph, kg, node
 from det.arms import BASELINES
 from det.core.errors import DetError
 from det.core.files import read_json
-from det.core.folders import MANIFEST, read_manifest
+from det.core.folders import read_manifest
 from det.core.records import FORMAT, Record
 from det.graph.describe import describe as describe_molecule
 from det.graph.molecules import Molecules
 from det.io.graph.datasets import load_molecules
+from det.io.kg.explaining import evidence
 from det.kg.describe import describe as describe_entity
 from det.kg.describe import relation_names
 from det.node.describe import describe as describe_nodes
 
 ITEMS = {"kg": "entities", "node": "nodes", "graph": "molecules"}
+_TARGETS = {"ZINC": "constrained solubility", "NCI-TPSA": "polar surface area", "PCQM4Mv2-sample": "HOMO-LUMO gap"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +37,9 @@ class Source:
     labels: dict[str, str] = field(default_factory=dict)  # of their neighbours and answers too
     relations: list[str] = field(default_factory=list)  # that can be asked
     molecules: Callable[[], Molecules] | None = None
+    evidence: Callable[[str, str, str], pd.DataFrame] | None = None  # for an entity, a relation and an answer
+    classes: list[str] = field(default_factory=list)  # their names, if they have any
+    target: str = ""  # what a benchmark of molecules predicts
     advice: str = ""  # on how to see what an extract lacks
 
     def __repr__(self) -> str:
@@ -44,7 +50,9 @@ class Source:
         if task != self.task:
             raise DetError(f"this view shows {ITEMS[task]}, and that run has {ITEMS[self.task]}")
         name = str(name)
-        ids = [name] if name in self.names else [i for i, n in self.names.items() if n.casefold() == name.casefold()]
+        by_name = [i for i, n in self.names.items() if n.casefold() == name.casefold()]
+        # A node's id is only its row, so its name comes first.
+        ids = [name] if name in self.names and not (task == "node" and by_name) else by_name
         if len(ids) > 1:
             raise DetError(f"'{name}' is the name of several {ITEMS[task]}: give one of the ids {', '.join(ids)}")
         if not ids:
@@ -67,23 +75,30 @@ def load(path: str | Path) -> Source:
 def search(source: Source, text: str, top: int = 20) -> pd.DataFrame:
     """The `id` and `name` of the best matches: those that contain `text` or, if none does, those spelt like it."""
     text, names = text.strip().casefold(), source.names
-    ids = [i for i, name in names.items() if text in name.casefold() or text == i.casefold()]
+    ids = [i for i, name in names.items() if text in name.casefold() or is_called(source, i, text)]
     if text:
-        ids.sort(key=lambda i: (not names[i].casefold().startswith(text), len(names[i])))
+        ids.sort(
+            key=lambda i: (
+                not is_called(source, i, text),
+                not names[i].casefold().startswith(text),
+                len(names[i]),
+                names[i],
+            )
+        )
     if not ids:
         by_name = {name.casefold(): i for i, name in names.items()}
         ids = [by_name[name] for name in get_close_matches(text, by_name, top)]
     return pd.DataFrame([(i, names[i]) for i in ids[:top]], columns=["id", "name"])
 
 
-def find(root: Path) -> list[Path]:
-    """DET's runs under `root`, the demo's too, with one seed of each. Then the records that have an extract."""
-    manifests = [path for runs in ("runs", "demo/runs") for path in sorted((root / runs).rglob(MANIFEST))]
-    folders = [path.parent for path in manifests if not path.parent.match("seed-[1-9]*")]
-    records = sorted(root.glob("results/*/records/**/*.json"))
-    return [folder for folder in folders if read_manifest(folder)["model"] not in BASELINES] + [
-        path for path in records if read_json(path, FORMAT).get("extract")
-    ]
+def is_called(source: Source, id: str, text: str) -> bool:
+    """Whether `text` is this one's name, its id, or the word of a WordNet name such as dog.n.01."""
+    name = source.names[id].casefold()
+    return text.casefold() in (
+        name,
+        re.sub(r"\.[a-z]\.\d\d$", "", name),
+        id.casefold() if source.task == "kg" else name,
+    )
 
 
 def _extract(path: Path) -> Source:
@@ -95,13 +110,14 @@ def _extract(path: Path) -> Source:
     pipeline = "dvc.yaml" if profile == "gpu" else f"profiles/{profile}/dvc.yaml"
     stage = f"{task}@{path.stem}" if path.parent.name == "records" else f"own@{path.parent.name}"
     command = "make demo" if profile == "demo" else f"dvc repro -f {pipeline}:{stage}"
-    target = record["runs"][0]["settings"].get("target", "auto")
+    options = {key: value for key, value in record["runs"][0]["settings"].items() if key in ("target", "split")}
     return Source(
         task,
         {i: labels.get(i, i) for i in entries},
         lambda i, _: entries[i],
         labels,
-        molecules=cache(partial(load_molecules, record.get("data", record["dataset"]), target)),
+        molecules=cache(partial(load_molecules, record.get("data", record["dataset"]), **options)),
+        target=_TARGETS.get(record["dataset"], ""),
         advice=f" To see more than an extract, train the model and open its run: `{command}`.",
     )
 
@@ -115,24 +131,39 @@ def _run(folder: Path) -> Source:
     if info["task"] == "node":
         nodes = node.load_run(folder, "cpu").task
         names = {str(number): name for number, name in enumerate(nodes.graph.node_names())}
-        return Source("node", names, lambda i, _: describe_nodes(nodes, [int(i)])[i])
+        return Source(
+            "node",
+            names,
+            lambda i, _: describe_nodes(nodes, [int(i)])[i],
+            names if nodes.graph.nodes else {},
+            classes=nodes.graph.classes,
+        )
     task = graph.load_run(folder, "cpu").task
     names = _numbers(info["counts"]["valid"])
-    return Source("graph", names, lambda i, _: describe_molecule(task, int(i)), molecules=lambda: task.molecules)
+    return Source(
+        "graph",
+        names,
+        lambda i, _: describe_molecule(task, int(i)),
+        molecules=lambda: task.molecules,
+        target=_TARGETS.get(folder.parent.name, ""),
+    )
 
 
 def _kg_run(folder: Path) -> Source:
     task = kg.load_run(folder, "cpu").task
-    task.model.cache_states()
+    task.model.eval().cache_states()
     labels, relations = dict(task.graph.labels), relation_names(task.graph)[:-1]
+    numbers = {id: number for number, id in enumerate(task.graph.entities)}
 
     def describe(entity: str, relation: str | None) -> Record:
         if relation is not None and relation not in relations:
             raise DetError(f"unknown relation '{relation}'.{_near(get_close_matches(relation, relations))}")
-        number = None if relation is None else relations.index(relation)
-        return describe_entity(task, task.graph.entities.index(entity), number, top=10)
+        return describe_entity(task, numbers[entity], None if relation is None else relations.index(relation), top=10)
 
-    return Source("kg", {i: labels.get(i, i) for i in task.graph.entities}, describe, labels, relations)
+    def reasons(entity: str, relation: str, answer: str) -> pd.DataFrame:
+        return evidence(task, numbers[entity], relations.index(relation), numbers[answer])
+
+    return Source("kg", {id: labels.get(id, id) for id in numbers}, describe, labels, relations, evidence=reasons)
 
 
 def _numbers(count: int) -> dict[str, str]:

@@ -1,92 +1,137 @@
-"""The explorer's controls, over the views."""
+"""The explorer's controls."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from html import escape
-from io import BytesIO
 from pathlib import Path
+from threading import Thread
+from typing import Any
 
 import ipywidgets as w
-import pandas as pd
-from matplotlib.figure import Figure
 
 from det.core.errors import DetError
-from det.explore import entities, molecules, nodes
-from det.explore.sources import Source, find, load, search
+from det.explore.catalog import Entry, catalog
+from det.explore.panes import pane
+from det.explore.sources import Source, is_called, load, search
 
-_STYLE = "<style>.det td, .det th {padding: 0 .5em; line-height: 1.6}</style>"
+_STYLE = """<style>.det td, .det th {padding: 0 .5em; line-height: 1.5}
+.det-key {line-height: 1.3; color: var(--jp-ui-font-color2)}</style>"""
+_FIRST = "dog"  # what the explorer opens on, where a graph has it
 
 
 def explorer(root: str | Path = ".") -> w.Widget:
-    """Widgets for JupyterLab, over the runs and records under `root`."""
-    paths = find(Path(root))
-    if not paths:
+    """Widgets for JupyterLab, over the models, runs and records under `root`."""
+    entries = catalog(Path(root))
+    if not entries:
         raise DetError(f"{Path(root).resolve()} has no runs or records: run `make demo` first")
-    return _Explorer({str(path.relative_to(root)): path for path in paths})
+    return _Explorer(entries)
+
+
+@lru_cache(4)
+def _source(entry: Entry, version: int) -> Source:
+    source = load(entry.path)
+    if source.task == "graph" and source.molecules:
+        source.molecules()  # which may download them
+    return source
 
 
 class _Explorer(w.VBox):
-    def __init__(self, paths: dict[str, Path]) -> None:
-        wide = {"width": "34em"}
-        self.load = lru_cache(2)(load)
-        self.run = w.Dropdown(options=paths, description="Run", layout=wide)
+    def __init__(self, entries: list[Entry]) -> None:
+        wide, options = {"width": "48%"}, [(entry.title, entry) for entry in entries]
+        twins = [
+            entry
+            for entry in entries[1:]
+            if entry.path.is_dir() and entry.title.split(":")[0] == entries[0].title.split(":")[0]
+        ]
+        self.run = w.Dropdown(options=options, description="Model", layout=wide)
+        self.other = w.Dropdown(
+            options=[("no other", None), *options], value=next(iter(twins), None), description="Beside", layout=wide
+        )
         self.text = w.Text(description="Search", placeholder="a name, then Enter", continuous_update=False, layout=wide)
-        self.match = w.Dropdown(description="Matches", layout=wide)
-        self.relation = w.Dropdown(description="Relation", layout=wide)
-        self.note, self.views, self.busy = w.HTML(), w.HBox(layout={"flex_flow": "row wrap"}), False
-        controls = [w.HBox([self.run, self.text]), w.HBox([self.match, self.relation])]
-        super().__init__([w.HTML(_STYLE), *controls, self.note, self.views])
-        for control in (self.run, self.text, self.match, self.relation):
+        self.match, self.relation, self.answer = (
+            w.Dropdown(description=name, layout=wide) for name in ("Matches", "Relation", "Answer")
+        )
+        self.layer = w.Dropdown(options=[1], description="Layer", layout={"width": "12em"})
+        self.note, self.views, self.busy, self.fetched = w.HTML(), w.HBox(), False, set[str]()
+        rows = [self.run, self.other], [self.text, self.match], [self.relation, self.answer], [self.layer]
+        super().__init__([w.HTML(_STYLE), *map(w.HBox, rows), self.note, self.views])
+        for control in (control for row in rows for control in row):
             control.observe(lambda change: self._update(change.owner), "value")
         self._update(self.run)
 
     def _update(self, changed: w.Widget) -> None:
         if self.busy:  # setting one control's options changes its value too
             return
-        self.busy, self.note.value, self.views.children = True, "", []
+        entries = [entry for entry in (self.run.value, self.other.value) if entry]
+        self.busy, self.note.value = True, ""
+        if absent := [entry for entry in entries if entry.download and entry.download not in self.fetched]:
+            self.note.value = f"Downloading {absent[0].download}, once. Meanwhile you can pick another model."
+            self.views.children, self.busy = [], False
+            if changed in (self.run, self.other):
+                Thread(target=self._download, args=(absent[0],), daemon=True).start()
+            return
         try:
-            source = self.load(self.run.value)
-            if changed is self.run:
-                self.text.value = ""
-                self.relation.options = [("that of one of its edges", None), *((r, r) for r in source.relations)]
-                self.relation.index, self.relation.disabled = 0, not source.relations
-            if changed in (self.run, self.text):
-                self._search(source, self.text.value.strip())
-            if self.match.value is not None:
-                self.views.children = list(_views(source, self.match.value, self.relation.value))
-        except DetError as error:
-            self.note.value = escape(str(error))
+            self._draw(changed, entries)
+        except (DetError, OSError) as error:
+            self.note.value, self.views.children = escape(str(error)), []
         finally:
             self.busy = False
 
-    def _search(self, source: Source, text: str) -> None:
-        found = search(source, text, 250)
-        self.match.options = [(name if name == i else f"{name} ({i})", i) for i, name in found.to_numpy()]
-        self.match.index = 0 if len(found) else None
-        if not any(text.casefold() in shown.casefold() for shown, _ in self.match.options):
-            self.note.value = escape(source.lacks(text) + " The matches are near ones." * (len(found) > 0))
+    def _download(self, entry: Entry) -> None:
+        try:
+            _source(entry, entry.version())
+        except DetError as error:
+            self.note.value = escape(str(error))
+        else:
+            self.fetched.add(str(entry.download))
+            self._update(self.run)
+
+    def _draw(self, changed: w.Widget, entries: list[Entry]) -> None:
+        source = _source(entries[0], entries[0].version())
+        if changed is self.run:
+            named = [(source.labels.get(r, r).removeprefix("/"), r) for r in source.relations]
+            _offer(self.relation, [("that of one of its edges", None), *named])
+            if source.names.get(self.match.value, object()) != (self.match.label or "").removesuffix(
+                f" ({self.match.value})"
+            ):
+                self.text.value = _FIRST * any(is_called(source, id, _FIRST) for id in source.names)
+                self._search(source)
+        elif changed is self.text:
+            self._search(source)
+        item, relation, panes = self.match.value, self.relation.value, []
+        self.relation.disabled, self.answer.disabled, self.layer.disabled = (
+            not source.relations,
+            not source.evidence,
+            source.task != "kg",
+        )
+        if item is not None and source.task == "kg":
+            described = source.look_up("kg", item, relation)[1]
+            if changed not in (self.answer, self.layer, self.other):
+                self.answer.options = []
+            _offer(self.answer, [(source.labels.get(id, id), id) for id in described["answers"]["entities"]])
+            _offer(self.layer, [(str(n + 1), n + 1) for n in range(max(1, len(described["structural"]["attention"])))])
+        for entry in entries if item is not None else ():
+            try:
+                views = list(pane(_source(entry, entry.version()), item, relation, self.layer.value, self.answer.value))
+            except (DetError, KeyError) as error:
+                views = [w.HTML(escape(str(error)) if isinstance(error, DetError) else "This model has other data.")]
+            panes.append(w.VBox([w.HTML(f"<h3>{escape(entry.title)}</h3>"), *views], layout={"width": "49%"}))
+        self.views.children = panes
+
+    def _search(self, source: Source) -> None:
+        """Draw a match only if it is what was typed."""
+        text = self.text.value.strip()
+        found = search(source, text, 250).to_numpy()
+        self.match.options = [
+            (name if name == id or source.task != "kg" else f"{name} ({id})", id) for id, name in found
+        ]
+        exact = len(found) > 0 and (not text or is_called(source, found[0, 0], text))
+        self.match.index = 0 if exact else None
+        if not exact:
+            self.note.value = escape(source.lacks(text) + " Pick one of the matches." * (len(found) > 0))
 
 
-def _views(source: Source, item: str, relation: str | None) -> Iterator[w.Widget]:
-    if source.task == "graph":
-        yield _image(molecules.molecule_attention(source, item))
-    elif source.task == "node":
-        yield _image(nodes.node_classes(source, item))
-        yield _table("Neighbours", nodes.node_neighbors(source, item))
-    else:
-        query = f"({source.names[item]}, {source.look_up('kg', item, relation)[1]['relation']}, ?)"
-        yield _image(entities.neighborhood(source, item))
-        yield _table(f"Top answers to {query}", entities.answers(source, item, relation).drop(columns="entity"))
-        yield _image(entities.attention(source, item, relation))
-        yield _table("Neighbours", entities.neighbors(source, item, relation).drop(columns="entity"))
-
-
-def _image(figure: Figure) -> w.Image:
-    png = BytesIO()
-    figure.savefig(png, dpi=100)
-    return w.Image(value=png.getvalue(), layout={"width": "46em", "object_fit": "contain", "align_self": "flex-start"})
-
-
-def _table(title: str, table: pd.DataFrame) -> w.HTML:
-    cells = table.to_html(index=False, na_rep="", border=0, classes="det", justify="left")
-    return w.HTML(f"<b>{escape(title)}</b>{cells}")
+def _offer(control: w.Dropdown, options: list[tuple[str, Any]]) -> None:
+    """Keep the control's value if it is among the new options."""
+    kept, values = control.value, [value for _, value in options]
+    control.options = options
+    control.index = values.index(kept) if kept in values else 0

@@ -18,7 +18,9 @@ def describe(task: GraphTask, number: int) -> Record:
     true = task.molecules.targets[chosen].flatten()
     first = int((~true.isnan()).int().argmax())  # of several targets, the first that is known
     return {
-        "property": task.molecules.names[first] if task.molecules.names else task.config.target,
+        "property": task.molecules.names[first]
+        if task.molecules.names
+        else task.config.target.replace("auto", "target"),
         "target": true[first].item(),
         "predicted": predicted[first].item(),
         "layers": ["structural" if isinstance(layer, StructuralEncoder) else "semantic" for layer, _ in layers],

@@ -8,6 +8,7 @@ from det.core.records import Record
 from det.core.scoring import rounded
 from det.kg.graph import KnowledgeGraph
 from det.kg.index import both_directions
+from det.kg.model import KGModel
 from det.kg.task import KGTask
 from det.nn import StructuralEncoder
 from det.nn.encoder import attention_weights
@@ -29,14 +30,17 @@ def describe(task: KGTask, source: int, relation: int | None = None, top: int = 
     centre = torch.tensor([source], device=task.device)
     if relation is None:
         relation = int(task.index.edges(centre, 1, random=False).relations)
-    context, fetched = model.context(centre), model.semantic_ids[centre]
     with attention_weights(model) as layers:
         scores, answers = model(centre, torch.full_like(centre, relation))[0].topk(min(top, len(graph.entities)))
 
     def names(ids: Tensor) -> list[str]:
         return [graph.entities[i] for i in ids.tolist()]
 
-    def neighbors(ids: Tensor, mask: Tensor, structural: bool) -> Record:
+    def neighbors(structural: bool) -> Record:
+        if not isinstance(model, KGModel):  # a model of det.plus with no attention
+            return {"entities": [], "attention": []}
+        context, fetched = model.context(centre), model.semantic_ids[centre]
+        ids, mask = (context.entities, context.mask) if structural else (fetched, fetched >= 0)
         weights = [w.mean(1)[mask] for layer, w in layers if isinstance(layer, StructuralEncoder) == structural]
         found: Record = {"entities": names(ids[mask]), "attention": [rounded(w) for w in weights]}
         if structural:
@@ -48,8 +52,8 @@ def describe(task: KGTask, source: int, relation: int | None = None, top: int = 
     known = _known_answers(graph, source, relation)
     return {
         "relation": relations[relation],
-        "structural": neighbors(context.entities, context.mask, structural=True),
-        "semantic": neighbors(fetched, fetched >= 0, structural=False),
+        "structural": neighbors(structural=True),
+        "semantic": neighbors(structural=False),
         "answers": {
             "entities": names(answers),
             "scores": rounded(scores),

@@ -29,7 +29,7 @@ def explain(run: Run[KGTask], head: str, relation: str, tail: str, top: int = 20
     check_top(top)
     entities, relations = lookups(run.task.graph)
     run.task.model.eval().cache_states()
-    return evidence(run.task, entities[head], relations[relation], entities[tail]).head(top)
+    return evidence(run.task, entities[head], relations[relation], entities[tail]).head(top).reset_index(drop=True)
 
 
 @torch.no_grad()
@@ -40,7 +40,7 @@ def evidence(task: KGTask, source: int, relation: int, answer: int) -> pd.DataFr
     if getattr(task.model, "paths", None) is not None:
         rows += _walked(task, query)
     table = pd.DataFrame(rows, columns=["kind", "evidence", "effect"])
-    return table.sort_values("effect", ascending=False, kind="stable", ignore_index=True)
+    return table.sort_values("effect", ascending=False, kind="stable")
 
 
 def _attended(task: KGTask, query: Tensor) -> Iterator[Row]:

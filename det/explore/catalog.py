@@ -1,0 +1,50 @@
+"""The models under a project's root, each with a title that says what it is."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from det.arms import BASELINES, arm_of
+from det.core.files import read_json
+from det.core.folders import MANIFEST
+from det.core.records import FORMAT
+from det.io.download import data_folder
+
+
+class Entry(NamedTuple):
+    title: str
+    path: Path
+    download: str | None = None  # the benchmark that opening it would first have to fetch
+
+    def version(self) -> int:
+        """Changes when the model is trained again."""
+        return (self.path if self.path.is_file() else self.path / MANIFEST).stat().st_mtime_ns
+
+
+def catalog(root: Path) -> list[Entry]:
+    """The shipped models, WN18RR's first. Then the user's and the demo's, one seed of each. Then the main records."""
+    entries = []
+    for path in sorted(
+        root.glob(f"results/models/*/{MANIFEST}"), key=lambda path: ("WN18RR" not in path.parent.name, len(str(path)))
+    ):
+        info = read_json(path, FORMAT)
+        name = info["benchmark"]["name"]
+        entries.append(Entry(f"{name}: {arm_of(info['model']).name} (shipped)", path.parent, _absent(name)))
+    for runs, origin in (("runs", "your run"), ("demo/runs", "demo")):
+        for path in sorted((root / runs).rglob(MANIFEST)):
+            parts, model = path.parent.relative_to(root / runs).parts, read_json(path).get("model", "gcn")
+            name = "/".join(part for part in parts if part not in ("seed-0", "candidate-0", "demo"))
+            if model not in BASELINES and not path.parent.match("seed-[1-9]*") and "-timing/" not in name:
+                entries.append(Entry(f"{name}: {arm_of(model).name} ({origin})", path.parent))
+    for path in sorted(root.glob("results/*/records/**/*.json")):
+        record = read_json(path, FORMAT)
+        main = (record.get("schedule") == "full" and record["model"] in ("det", "det+")) or record.get(
+            "model"
+        ) == "det-text"
+        if main and record.get("extract"):
+            title = f"{record['dataset']}: {arm_of(record['model']).name} (a sample, {record['profile']} profile)"
+            entries.append(Entry(title, path, _absent("ZINC") if record["dataset"] == "ZINC" else None))
+    return entries
+
+
+def _absent(benchmark: str) -> str | None:
+    return None if (data_folder() / benchmark).exists() else benchmark
