@@ -1,5 +1,7 @@
 """What the benchmarks share: a row of results/benchmarks.csv, and a clock."""
 
+import os
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -10,6 +12,8 @@ from typing import Any, NamedTuple
 import torch
 
 from det.core.device import resolve, timed
+from det.core.folders import read_manifest
+from det.io.download import data_folder
 from det.pipeline.profile import Profile
 
 DEVICE = resolve("auto")
@@ -47,6 +51,17 @@ def settings_of(section: str, name: str) -> dict[str, Any]:
     path = Path("params.yaml" if DEVICE.type == "cuda" else "profiles/cpu/params.yaml")
     settings: dict[str, Any] = Profile.read(path).entry(section, name)["settings"]
     return settings
+
+
+def trained(task: str, data: str | Path, run: Path, settings: dict[str, Any], code: Path = Path()) -> dict[str, Any]:
+    """The run.json of `det train` in a process of its own, by the det in the folder `code`, with its `wall` seconds."""
+    command = [sys.executable, "-m", "det", "train", task, data, "--out", run, "--overwrite"]
+    command += [f"--set={key}={value}" for key, value in settings.items()]
+    env = os.environ | {"DET_DATA": str(data_folder().resolve())}
+    wall = seconds(lambda: subprocess.run(command, check=True, cwd=code, env=env))
+    info = read_manifest(run)
+    log(str({key: info[key] for key in ("counts", "seconds", "peak_memory_gb")}))
+    return info | {"wall": wall}
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -1,10 +1,6 @@
 """`det train kg` on generated graphs of 100,000 and 1,000,000 entities, each in a process of its own."""
 
-import json
-import subprocess
-import sys
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +8,15 @@ import torch
 from torch import Tensor
 
 from benchmarks import generated
-from benchmarks.measuring import Row, log, seconds
+from benchmarks.measuring import Row, trained
 from benchmarks.search import recall
 from det import kg
-from det.core.folders import read_manifest
 from det.kg.index import both_directions
 from det.kg.ranking import filtered_ranks, rank_metrics
 from det.kg.task import KGTask
 
 SIZES = 100_000, 1_000_000
+FEW_STEPS = 100
 
 
 def scale(scratch: Path) -> Iterator[Row]:
@@ -37,14 +33,18 @@ def scale(scratch: Path) -> Iterator[Row]:
     yield recall("search-recall-million", task)
 
 
-def _train(scratch: Path, entities: int) -> dict[str, Any]:
-    data, run = generated.write(scratch / f"graph-{entities}", entities), scratch / f"run-{entities}"
-    command = [sys.executable, "-m", "det", "train", "kg", data, "--out", run, "--epochs", "1"]
-    wall = seconds(partial(subprocess.run, command, check=True))
-    info = read_manifest(run)
-    log(json.dumps({key: info[key] for key in ("counts", "seconds", "peak_memory_gb")}))
+def paths_at_scale(scratch: Path) -> Iterator[Row]:
+    """`det+` for `FEW_STEPS`, with the sampled evaluation: enough to reach its peak of memory."""
+    small, large = (_train(scratch, entities, model="det+", max_steps=FEW_STEPS) for entities in SIZES)
+    peaks = large["peak_memory_gb"], small["peak_memory_gb"]
+    yield Row("plus-memory-at-10x", *peaks, peaks[0] / peaks[1], "GB")
+
+
+def _train(scratch: Path, entities: int, **settings: Any) -> dict[str, Any]:
+    data = generated.write(scratch / f"graph-{entities}", entities)
+    info = trained("kg", data, scratch / f"run-{entities}", {"epochs": 1} | settings)
     steps = -(-2 * info["counts"]["train"] // info["settings"]["batch_size"])
-    return info | {"wall": wall, "step": 1000 * info["seconds"]["steps"] / steps}
+    return info | {"step": 1000 * info["seconds"]["steps"] / steps}
 
 
 def _popularity_mrr(task: KGTask) -> float:

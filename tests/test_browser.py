@@ -8,7 +8,6 @@ import sys
 import time
 from pathlib import Path
 
-import nbformat
 import pytest
 from conftest import TINY
 from playwright.sync_api import expect, sync_playwright
@@ -31,10 +30,9 @@ def lab(tmp_path):
     """The address of a JupyterLab on loopback, over a project with two small models."""
     for name, settings in {"dual": {}, "plain": {"semantic": False}}.items():
         kg.train("Nations", tmp_path / "runs" / name, progress=False, **TINY | settings)
-    notebook = nbformat.read(ROOT / "notebooks/explorer.ipynb", 4)
-    del notebook.cells[2:]
-    (tmp_path / "notebooks").mkdir()
-    nbformat.write(notebook, tmp_path / "notebooks/explorer.ipynb")
+    for file in ("notebooks/explorer.ipynb", "results/cpu/records/WN18RR.json"):
+        (tmp_path / file).parent.mkdir(parents=True)
+        shutil.copy(ROOT / file, tmp_path / file)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
@@ -64,6 +62,7 @@ def test_the_explorer_in_jupyterlab(lab, page):
     expect(page.get_by_text("Top answers to (china, embassy, ?)")).to_have_count(2)
     (answer,) = page.get_by_label("Answer", exact=True).select_option(index=2)
     expect(page.get_by_text(f"Why {answer}?")).to_have_count(2)
+    page.wait_for_function("jupyterapp.shell.currentWidget.model.toJSON().cells.at(-1).outputs[0]?.data")
     assert page.locator(".widget-image").evaluate_all("images => images.map(image => image.naturalWidth)") == [720, 720]
     assert page.locator("table.det").evaluate_all("tables => tables.every(t => t.getBoundingClientRect().right < 1440)")
 

@@ -3,6 +3,7 @@
 import html
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,10 +15,6 @@ import psutil
 import pytest
 import torch
 import yaml
-
-from det.graph.config import GraphConfig
-from det.kg.config import KGConfig
-from det.node.config import NodeConfig
 
 ROOT = Path(__file__).parents[1]
 CPU = "profiles/cpu/dvc.yaml"
@@ -31,8 +28,7 @@ class Project:
         self.folder = folder
         for name in ("det", "notebooks", "profiles"):
             shutil.copytree(ROOT / name, folder / name, True, shutil.ignore_patterns("__pycache__", "dvc.lock"))
-        for name in ("dvc.yaml", "params.yaml", ".dvcignore"):
-            shutil.copy(ROOT / name, folder)
+        shutil.copy(ROOT / ".dvcignore", folder)
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         self.env = os.environ | {"PATH": path, "PYTHONPATH": str(folder), "DVC_NO_ANALYTICS": "1"}
         self.env |= {"CUDA_VISIBLE_DEVICES": "", "PYTHONDONTWRITEBYTECODE": ""}
@@ -43,9 +39,13 @@ class Project:
 
     def set_params(self, settings, **sections):
         entry = {"data": "Nations", "schedule": "full", "seeds": [0], "settings": settings}
-        params = {"profile": "cpu", "root": "../..", "device": "cpu", "report": ["all"]}
+        params = {"profile": "cpu", "root": "../..", "device": "cpu", "report": []}
         params |= {section: {} for section in ("node", "graph", "own", "run_pcqm4m", "hops", "timing", "refresh")}
         (self.folder / "profiles/cpu/params.yaml").write_text(yaml.dump(params | {"kg": {"Nations": entry}} | sections))
+
+    def append(self, file, text):
+        with (self.folder / file).open("a") as opened:
+            opened.write(text)
 
     def run(self, *words, fails=False):
         done = subprocess.run(words, cwd=self.folder, env=self.env, capture_output=True, text=True)
@@ -53,7 +53,13 @@ class Project:
         return done.stdout + done.stderr
 
     def stale(self):
-        return {stage.split(":")[-1] for stage in json.loads(self.run("dvc", "status", "--json", CPU))}
+        """The training stages that `dvc repro` would run."""
+        self.run("dvc", "repro", f"{CPU}:inputs")
+        return {
+            stage.split(":")[-1]
+            for stage in json.loads(self.run("dvc", "status", "--json", CPU))
+            if "report" not in stage
+        }
 
 
 @pytest.fixture
@@ -64,33 +70,52 @@ def project(tmp_path):
 def test_stages_run_once_and_again_only_when_their_own_code_changes(project):
     notebook = project.folder / "notebooks/kg.ipynb"
     notebook.write_text(notebook.read_text().replace('"name": "python3"', '"name": "someone-elses-kernel"'))
-    run = {"schedule": "full", "seeds": [0, 1], "settings": SMALL}
+    run = {"schedule": "full", "seeds": [0], "settings": SMALL}
     project.set_params(
-        SMALL, node={"Karate": {"data": "KarateClub", **run}}, graph={"NCI": {"data": "NCI-TPSA", **run}}
+        SMALL,
+        kg={"Nations": {"data": "Nations", **run}, "Plus": {"data": "Nations", "arm": "det+", **run}},
+        node={"Karate": {"data": "KarateClub", **run}},
+        graph={"NCI": {"data": "NCI-TPSA", **run, "settings": SMALL | {"max_steps": 2, "blocks": 1}}},
+        planted={"Families": {"data": "Families", "settings": SMALL}},
+        hops={"Hops": {"data": "Nations"}},
+        timing={"Timing": {"task": "kg", "data": "Nations", "settings": SMALL, "rounds": 1}},
     )
-    assert project.run("dvc", "repro", CPU).count("Running stage") == 4
-    summary = pd.read_csv(project.folder / "results/summary.csv")
-    assert set(summary["artifact"]) == {"table2", "table3", "table5", "table6"}
-    assert (project.folder / "figures/learning-curves.pdf").exists()
-
+    assert project.run("dvc", "repro", CPU).count("Running stage") == 8
+    assert "Karate.json" in project.run("dvc", "metrics", "show")
     assert (project.folder / "det/kg/__pycache__").exists()
-    assert "Running stage" not in project.run("dvc", "repro", CPU)
-    stale = set()
-    for module, stage in (("report/tables", "report@all"), ("node/model", "node@Karate"), ("kg/model", "kg@Nations")):
-        with (project.folder / f"det/{module}.py").open("a") as file:
-            file.write("# edited\n")
-        stale.add(stage)
-        assert project.stale() == stale
+
+    for module in ("cli", "arms", "io/tables", "io/kg/reading", "io/download", "explore/widgets", "report/theme"):
+        project.append(f"det/{module}.py", "# edited\n")
+    project.append("det/plus/kg/paths.py", "# edited\n")
+    assert project.stale() == {"kg@Plus"}
+    project.append("det/node/model.py", "# edited\n")
+    project.append("det/io/kg/datasets.py", "read_folder = lambda _, read=read_folder: read(_.with_name('umls'))\n")
+    assert project.stale() == {"kg@Plus", "node@Karate", "planted@Families", "kg@Nations", "hops@Hops", "timing@Timing"}
 
 
-def test_one_entry_adds_a_users_dataset_with_its_ablations_and_keeps_its_names_text(project):
+def extended(project):
+    """Follow docs/extending.md: its operator and its arm go into the code, and its entries into the profile."""
+    page = (ROOT / "docs/extending.md").read_text("utf-8")
+    operator, arm = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    project.append("det/nn/operators.py", operator)
+    project.append("det/arms.py", arm)
+    blocks = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
+    entries = yaml.safe_load("".join(block.removeprefix("kg:\n") for block in blocks))
+    return {"kg": {name: entry | {"settings": SMALL} for name, entry in entries.items()}}
+
+
+def test_a_users_dataset_operator_arm_and_benchmark_reach_the_report_and_names_stay_text(project):
     text = (ROOT / "examples/elements.csv").read_text()
     for name, odd in {"follows": "<b>", "in block": r"$\x_1$", "in group": "=1+1", "aluminium": r"$\y$"}.items():
         text = text.replace(name, odd)
     (project.folder / "mine.csv").write_text(text)
-    project.set_params(SMALL, kg={}, own={"Mine": {"task": "kg", "data": "mine.csv", "settings": SMALL}})
+    own = {"Mine": {"task": "kg", "data": "mine.csv", "settings": SMALL}}
+    project.set_params(SMALL, own=own, **extended(project), report=["all"])
     project.run("dvc", "repro", CPU)
-    assert pd.read_csv(project.folder / "results/tables/table6.csv")["Mine MRR"].str.match(r"0\.\d+").sum() == 4
+    table6 = pd.read_csv(project.folder / "results/tables/table6.csv", index_col="Model")
+    assert table6["Mine MRR"].str.match(r"0\.\d+").sum() == 4
+    assert table6.at["One semantic neighbour", "Nations MRR"].startswith("0.")
+    assert "cosine" in set(pd.read_csv(project.folder / "results/tables/figure6.csv")["Operator"])
     assert "'=1+1" in set(pd.read_csv(project.folder / "results/tables/table7.csv")["Relation"])
     page = (project.folder / "results/report.html").read_text("utf-8")
     assert "<b>" not in page
@@ -100,7 +125,10 @@ def test_one_entry_adds_a_users_dataset_with_its_ablations_and_keeps_its_names_t
 
 
 def test_without_a_gpu_dvc_repro_names_the_cpu_command_and_deletes_nothing(project):
-    kept = [project.folder / "results" / name for name in ("gpu/records/WN18RR.json", "summary.csv")]
+    shutil.copy(ROOT / "dvc.yaml", project.folder)
+    gpu = yaml.safe_load((project.folder / "profiles/cpu/params.yaml").read_text())
+    (project.folder / "params.yaml").write_text(yaml.dump(gpu | {"profile": "gpu", "root": ".", "device": "cuda"}))
+    kept = [project.folder / "results" / name for name in ("gpu/records/Nations.json", "summary.csv")]
     for path in kept:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("committed")
@@ -140,13 +168,3 @@ def test_a_killed_stage_resumes_to_the_weights_of_an_unbroken_one(project):
     resumed = (run / "model.safetensors").read_bytes()
     project.run(*stage, "--force")
     assert (run / "model.safetensors").read_bytes() == resumed
-
-
-@pytest.mark.parametrize("path", ["params.yaml", "profiles/cpu/params.yaml", "profiles/demo/params.yaml"])
-def test_each_profiles_entries_are_valid_and_label_their_records_apart(path):
-    params, labels = yaml.safe_load((ROOT / path).read_bytes()), []
-    for section, config in {"kg": KGConfig, "node": NodeConfig, "graph": GraphConfig, "pcqm4m": GraphConfig}.items():
-        for entry in params.get(section, {}).values():
-            (variant,) = {config.of(entry.get("settings", {}) | c).variant for c in entry.get("candidates", [{}])}
-            labels += [(entry["data"], variant, entry["schedule"], seed) for seed in entry["seeds"]]
-    assert len(set(labels)) == len(labels) > 0

@@ -4,66 +4,67 @@ import re
 import shutil
 from pathlib import Path
 
+import nbformat
 import pytest
 from matplotlib.testing.compare import compare_images
 
 from det.core.records import read_records
-from det.graph.config import GraphConfig
-from det.kg.config import KGConfig
 from det.node.config import NodeConfig
-from det.pipeline import run_stage
+from det.plus.graph.model import PlusConfig as GraphConfig
+from det.plus.kg.config import PlusConfig as KGConfig
+from det.report.__main__ import CHAPTERS, build
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text("utf-8")
-
-
-@pytest.fixture(scope="module")
-def rebuilt(tmp_path_factory):
-    """The report stage's outputs, from a copy of the records alone."""
-    folder = tmp_path_factory.mktemp("report")
-    for part in (ROOT / "notebooks", *ROOT.glob("results/*/records")):
-        shutil.copytree(part, folder / part.relative_to(ROOT))
-    shutil.copy(ROOT / "params.yaml", folder)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        run_stage("report")
-    return folder
 
 
 def test_no_demo_run_is_committed():
     assert {record["profile"] for record in read_records(ROOT / "results")} <= {"cpu", "gpu"}
 
 
-def test_the_committed_tables_follow_from_the_committed_records(rebuilt):
+def words(notebook):
+    """What its cells say. The bytes of a picture depend on the machine's fonts, so its description stands for it."""
+    outputs = (output for cell in nbformat.read(notebook, 4).cells for output in cell.get("outputs", []))
+    return [output.data.get("text/markdown") or output.metadata for output in outputs if "data" in output]
+
+
+def check_the_chapters(rebuilt):
+    for name in CHAPTERS:
+        assert words(rebuilt / f"runs/report/{name}.ipynb") == words(ROOT / f"notebooks/paper/{name}.ipynb") != []
+
+
+def check_the_tables(rebuilt):
     def tables(root):
-        return {
-            path.name: path.read_text("utf-8")
-            for path in [root / "results/summary.csv", *root.glob("results/tables/*")]
-        }
+        paths = [root / "results/summary.csv", *root.glob("results/tables/*")]
+        return {path.name: path.read_text("utf-8") for path in paths}
 
     assert tables(rebuilt) == tables(ROOT)
     assert {f"table{n}.{form}" for n in range(1, 8) for form in ("csv", "md", "tex")} < tables(ROOT).keys()
 
 
-def test_the_readme_shows_the_tables_and_the_figure_that_the_records_give(rebuilt):
-    for name in ("headline", "verdicts"):
-        assert (rebuilt / f"results/tables/{name}.md").read_text("utf-8").split("\n\n")[1] in README
+def check_the_page(rebuilt):
+    ours, committed = ((root / "results/report.html").read_text("utf-8") for root in (rebuilt, ROOT))
+    assert set(re.findall(r'(?:src|href)="(#|.{10})', ours)) == {"#", "data:image"}
+    assert len(re.findall('<img alt=".{60}', ours)) == len(list(rebuilt.glob("figures/*.png")))
+    assert "Verdict" in ours.split("</table>")[0]
+    assert re.sub(r'src="data:[^"]*"', "", ours) == re.sub(r'src="data:[^"]*"', "", committed)
+
+
+def test_the_committed_chapters_tables_page_and_picture_follow_from_the_records(tmp_path):
+    """One test, since each process that ran a part of it would rebuild the report."""
+    for part in (ROOT / "notebooks", *ROOT.glob("results/*/records")):
+        shutil.copytree(part, tmp_path / part.relative_to(ROOT))
+    build(tmp_path)
+    check_the_chapters(tmp_path)
+    check_the_tables(tmp_path)
+    check_the_page(tmp_path)
     (figure,) = re.findall(r"\]\((figures/.*?\.png)\)", README)
-    assert compare_images(str(ROOT / figure), str(rebuilt / figure), tol=2) is None
+    assert compare_images(str(ROOT / figure), str(tmp_path / figure), tol=2) is None
 
 
-def test_the_html_report_is_one_file_that_opens_with_the_claims(rebuilt):
-    page = (rebuilt / "results/report.html").read_text("utf-8")
-    assert set(re.findall(r'(?:src|href)="(#|.{10})', page)) == {"#", "data:image"}
-    assert page.count("<img") == len(list(rebuilt.glob("figures/*.png"))) == 6
-    assert "Verdict" in page.split("</table>")[0]
-
-
-def test_the_committed_html_report_follows_from_the_committed_records(rebuilt):
-    def without_images(root):  # whose bytes depend on the machine's fonts
-        return re.sub(r'src="data:[^"]*"', "", (root / "results/report.html").read_text("utf-8"))
-
-    assert without_images(rebuilt) == without_images(ROOT)
+@pytest.mark.parametrize("name", ["headline", "verdicts"])
+def test_the_readme_repeats_a_table_as_it_stands(name):
+    assert (ROOT / f"results/tables/{name}.md").read_text("utf-8").split("\n\n")[1] in README
 
 
 @pytest.mark.parametrize("config", [KGConfig, NodeConfig, GraphConfig])

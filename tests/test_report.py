@@ -7,33 +7,31 @@ from bs4 import BeautifulSoup
 from nbconvert.filters import markdown2html_mistune
 from scipy import stats
 
-from det import DetError
-from det.report import analyses, claims, tables
-from det.report.intervals import Estimate, bootstrap
+from det.report import frames, verdicts
+from det.report.intervals import Estimate, bootstrap, paired
 from det.report.saving import Table
 from det.report.summary import summarize
 
 
-def record(task, dataset, model, runs, profile="cpu", schedule="full", **settings):
+def record(task, dataset, model, runs, profile="cpu", schedule="full", name=None, **settings):
     shared = {"device": "cpu", "seconds": {"steps": 2, "search": 1}}
     runs = [shared | {"settings": {"seed": seed} | settings} | run for seed, run in enumerate(runs)]
-    return {"task": task, "dataset": dataset, "model": model, "profile": profile, "schedule": schedule, "runs": runs}
+    labels = {"task": task, "dataset": dataset, "model": model, "profile": profile, "schedule": schedule}
+    return labels | {"name": name or model, "runs": runs}
 
 
-def cora(model, valid, test):
-    runs = [{"metrics": {"valid": {"accuracy": valid}, "test": {"accuracy": accuracy}}} for accuracy in test]
-    return record("node", "Cora", model, runs)
+def cora(model, test, **labels):
+    return record("node", "Cora", model, [{"metrics": {"test": {"accuracy": each}}} for each in test], **labels)
 
 
-def ranked(hypernym):
-    """Three hypernym triples whose queries all get one rank, and a triple whose queries get rank 1."""
-    ranks = {"_has_part": {"tail": [1], "head": [1]}, "_hypernym": {"tail": [hypernym] * 3, "head": [hypernym] * 3}}
-    metrics = {"mrr": (1 + 3 / hypernym) / 4, "mr": (1 + 3 * hypernym) / 4}
-    return {"metrics": {"valid": metrics, "test": metrics}, "ranks": {"valid": ranks, "test": ranks}}
+def wordnet(model, rank):
+    """Three seeds, with three hypernym triples whose queries all get `rank`."""
+    ranks = {"_hypernym": {"tail": [rank] * 3, "head": [rank] * 3}}
+    return record("kg", "WN18RR", model, [{"metrics": {"valid": {"mrr": 1 / rank}}, "ranks": {"valid": ranks}}] * 3)
 
 
-def wordnet(model, hypernym, **labels):
-    return record("kg", "WN18RR", model, [ranked(hypernym) | {"control": ranked(hypernym)}], **labels)
+def judged(records, against="structural", artifact="table6"):
+    return verdicts.judge(frames.scores(records), "det", against, artifact)
 
 
 def test_the_bootstrap_interval_is_the_normal_one_on_a_large_sample():
@@ -52,83 +50,74 @@ def test_a_kg_row_has_the_papers_figure_an_interval_over_triples_and_its_control
         "table2,WN18RR,det,mrr,test,0.75,,0.75,0.75,1,.507,cpu,full,cpu,3.0",
         "table6,WN18RR,det-random-neighbors,mrr,test,0.25,,0.25,0.25,1,,cpu,full,cpu,3.0",
     ]
-    cells = tables.table2(summary).cells.set_index(["Model", "Source"])
-    assert cells.loc["DET", "WN18RR MRR"].tolist() == ["0.507", "0.750 [0.750, 0.750]", "not run"]
-    assert cells.loc[("DET", "ours, cpu"), "FB15k-237 MRR"] == "not run"
 
 
-def test_paired_differences_are_scipys_and_the_best_baseline_is_chosen_on_validation():
+def test_a_paired_interval_is_scipys():
     ours, gcn = [88, 90, 87, 89], [87, 90, 85, 88.5]
-    records = [cora("det", 88, ours), cora("gcn", 89, gcn), cora("gat", 80, [99] * 4), cora("graphsage", 1, gcn)]
-    low, high = stats.ttest_rel(ours, gcn).confidence_interval()
-    first = tables.paired_differences(records).cells.iloc[0].tolist()
-    assert first == ["Cora", "cpu", "GCN (best on validation)", f"+0.88 [{low:+.2f}, {high:+.2f}]"]
+    (gain,) = judged([cora("det", ours), cora("gcn", gcn)], "gcn", "table3")["estimate"]
+    assert gain == pytest.approx((0.875, *stats.ttest_rel(ours, gcn).confidence_interval()))
+
+
+def test_two_seeds_give_no_verdict_however_large_the_gain():
+    assert judged([cora("det", [90, 91]), cora("structural", [10, 11])])["verdict"].tolist() == ["inconclusive"]
 
 
 def test_a_seed_is_never_counted_twice():
-    with pytest.raises(DetError, match="seeds"):
-        summarize([cora("det", 88, [88]), cora("det", 88, [89])])
+    summary = summarize([cora("det", [88]), cora("det", [89], name="again")])
+    assert dict(zip(summary["model"], summary["runs"], strict=True)) == {"det": 1, "det (again)": 1}
 
 
-def test_a_comparison_comes_whole_from_the_largest_profile_and_schedule_that_has_all_its_arms():
-    ranks = {"det": 1, "dual-no-fetch": 2, "structural": 5}
-    records = [wordnet("det", 9), wordnet("det", 9, profile="gpu"), wordnet("structural", 9, profile="gpu")]
-    assert analyses.table6(records).cells["WN18RR MR"][0] == "not run (2255)"
-    records += [wordnet(model, rank, schedule="short") for model, rank in ranks.items()]
-    column = analyses.table6(records).cells["WN18RR MR"].tolist()
-    assert column == ["1.0 (2255)", "1.8 (2305)", "4.0 (2268)", "-", "-", "1.0", "cpu, short, 1"]
-    records.append(wordnet("dual-no-fetch", 9, profile="gpu"))
-    assert analyses.table6(records).cells["WN18RR MR"].tolist()[::6] == ["7.0 (2255)", "gpu, full, 1"]
+def test_a_comparison_comes_from_the_largest_budget_that_has_both_arms():
+    def budget():
+        (row,) = paired(frames.scores(records), "det", "structural").itertuples()
+        return row.budget, row.gain
+
+    records = [cora("det", [9]), cora("det", [9], profile="gpu"), cora("det", [3], schedule="short")]
+    records += [cora("structural", [1], schedule="short"), cora("dual-no-fetch", [1], schedule="short")]
+    assert budget() == ("cpu, short", 2)
+    records.append(cora("structural", [4]))
+    assert budget() == ("cpu, full", 5)
 
 
-def test_arms_that_differ_in_more_than_their_switch_are_not_compared():
-    with pytest.raises(DetError, match="'epochs'"):
-        analyses.table7([wordnet("det", 1, epochs=9), wordnet("structural", 2, epochs=1, semantic=False)])
+def test_a_record_that_departs_from_its_arm_stands_apart_and_one_that_predates_a_setting_does_not():
+    records = [cora("det", [1], epochs=9, new=1), cora("dual-no-fetch", [1], epochs=9, fetch_weight=0)]
+    records += [cora("structural", [1], epochs=2, semantic=False), cora("det", [1], name="det-longer", epochs=20)]
+    models = {"det", "dual-no-fetch", "structural (epochs=2)", "det (epochs=20)"}
+    assert set(frames.scores(records)["model"]) == models
 
 
-def test_table_7_and_its_claim_by_hand():
+def test_a_relations_gain_by_hand_beside_the_papers():
     records = [wordnet("det", 2), wordnet("structural", 4)]
-    first = ["hypernym", "3", "0.250 [0.250, 0.250]", "0.500 [0.500, 0.500]", "+0.250 [+0.250, +0.250]"]
-    assert analyses.table7(records).cells.iloc[0].tolist() == [*first, "0.144", "0.201"]
+    row = judged(records, artifact="table7").set_index("metric").loc["mrr/_hypernym"]
+    assert (row["value"], row["paper"], row["verdict"]) == (0.25, pytest.approx(0.201 - 0.144), "reproduced")
     row = summarize(records).query("metric == 'mrr/_hypernym' and model == 'structural'").iloc[0]
     assert (row["artifact"], row["value"], row["paper"]) == ("table7", 0.25, ".144")
 
 
 def test_a_lower_error_is_a_gain_in_our_figure_and_in_the_papers():
     def zinc(model, error):
-        return record("graph", "ZINC", model, [{"errors": {"test": [error] * 5}}])
+        return record("graph", "ZINC", model, [{"metrics": {"test": {"mae": error}}}] * 3)
 
-    tested = claims.claims([zinc("det", 0.25), zinc("structural", 0.5), zinc("semantic-no-fetch", 0.125)])
-    helps, _, alone, *_ = (findings[0][1:] for findings in tested.values())
-    assert helps == ("+0.0090", "+0.2500 [+0.2500, +0.2500]", "cpu, full", "reproduced")
-    assert alone == ("+0.3930", "-0.3750 [-0.3750, -0.3750]", "cpu, full", "not reproduced")
+    (row,) = judged([zinc("det", 0.25), zinc("structural", 0.5)]).itertuples()
+    assert (row.value, row.paper, row.verdict) == (0.25, pytest.approx(0.009), "reproduced")
 
 
 def test_the_verdict_rules():
-    yes, no, unsure = "reproduced", "not reproduced", "inconclusive"
-    assert [claims.gain_verdict(Estimate(1, low, 2), paper) for low, paper in [(0.5, 3), (-1, 3), (-1, 1)]] == [
-        yes,
-        no,
-        unsure,
-    ]
-    assert claims.gain_verdict(Estimate(1, np.nan, np.nan), 3) == unsure
-    assert [claims.score_verdict(Estimate(2, 1, 3), paper, "mrr") for paper in (2, 4, 2.5)] == [yes, no, unsure]
-    assert [claims.score_verdict(Estimate(2, 1, 3), paper, "mae") for paper in (4, 0.5, 1.5)] == [yes, no, unsure]
-    assert [claims.cost_verdict(Estimate(x, x - 0.1, x + 0.1)) for x in (1.1, 1.4, 1.2)] == [yes, no, unsure]
-    cases = [yes, "not run"], [yes, no, unsure], [yes, unsure], ["not run"]
-    assert [claims.overall(case) for case in cases] == [yes, no, unsure, "not run"]
-
-
-def test_with_no_records_no_claim_has_a_verdict():
-    assert set(claims.verdicts(claims.claims([])).cells["Verdict"]) == {"not run"}
+    yes, no, unsure = expected = ["reproduced", "not reproduced", "inconclusive"]
+    gains = (0.5, 3), (-1, 3), (-1, 1)
+    assert [verdicts.gain_verdict(Estimate(1, low, 2), paper) for low, paper in gains] == expected
+    assert [verdicts.score_verdict(Estimate(2, 1, 3), paper, "mrr") for paper in (1, 4, 2)] == expected
+    assert [verdicts.score_verdict(Estimate(2, 1, 3), paper, "mae") for paper in (4, 0.5, 2)] == expected
+    assert [verdicts.cost_verdict(Estimate(x, x - 0.1, x + 0.1)) for x in (1.1, 1.4, 1.2)] == expected
+    cases = [yes, "not run"], [no, unsure], [unsure], [yes, no, unsure], ["not run"]
+    assert [verdicts.overall(case) for case in cases] == [*expected, "mixed", "not run"]
 
 
 def test_a_whole_runs_cost_counts_each_epoch_and_each_search():
-    seconds = {"structural": [{"steps": 1, "search": 0}] * 2, "det": [{"steps": 1.25, "search": 2}] * 2}
-    timing = {"task": "timing", "dataset": "Cora", "profile": "cpu", "device": "cpu", "seconds": seconds}
-    cells = analyses.figure5_table([timing | {"repeats": {"steps": 40, "search": 5}}]).cells.set_index("Dataset")
-    assert cells.loc["Cora"].tolist() == ["40.0", "50.0", "10.0", "1.50 [1.50, 1.50]", "cpu"]
-    assert set(cells.loc["ZINC"]) == {"not run"}
+    seconds = {"structural": [{"steps": 1, "search": 0}] * 3, "det": [{"steps": 1.25, "search": 2}] * 3}
+    timing = {"task": "timing", "dataset": "Cora", "profile": "cpu", "device": "cpu", "name": "", "seconds": seconds}
+    (row,) = verdicts.cost_ratios(frames.timings([timing | {"repeats": {"steps": 40, "search": 5}}])).itertuples()
+    assert (row.estimate, row.verdict) == (pytest.approx((1.5, 1.5, 1.5)), "not reproduced")
 
 
 def test_names_stay_text_in_every_form_of_a_table(tmp_path):

@@ -33,10 +33,7 @@ def numbers(table: Table, cells: pd.DataFrame) -> Tensor:
         mark = min(faults, key=lambda mark: len(faults[mark]))
         bad = faults["."] & faults[","]
         if not any(faults.values()):
-            bad, cause = (
-                {cell for cell in distinct if "," in cell},
-                "may have a decimal or a thousands comma; use a point",
-            )
+            bad, cause = {c for c in distinct if "," in c}, "may have a decimal or a thousands comma; use a point"
         elif not bad:
             bad, cause = faults[mark], "has another decimal mark than other cells"
         wrong = cells.isin(bad)
@@ -57,7 +54,7 @@ def given_splits(table: Table, needed: Tensor) -> Tensor | None:
 
 def _number(cell: str, mark: str) -> float | None:
     cell = cell.replace("\N{MINUS SIGN}", "-").replace("\N{NARROW NO-BREAK SPACE}", " ")
-    value = (
-        float(re.sub(rf"[^\deE+{mark}-]", "", cell).replace(mark, ".")) if _CONVENTIONS[mark].fullmatch(cell) else None
-    )
-    return value if value is not None and abs(value) < _LARGEST else None
+    if not _CONVENTIONS[mark].fullmatch(cell):
+        return None
+    value = float(re.sub(rf"[^\deE+{mark}-]", "", cell).replace(mark, "."))
+    return value if abs(value) < _LARGEST else None

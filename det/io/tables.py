@@ -10,7 +10,7 @@ from functools import partial
 from io import StringIO
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
@@ -75,6 +75,14 @@ def heading_key(heading: str) -> str:
 def clean(text: str) -> str:
     """One spelling for text that looks the same."""
     return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def file_in(folder: Path, stem: str, needed: bool = True) -> Any:
+    """The path of the folder's table of that name, or None if it has none and none is `needed`."""
+    found = [path for path in folder.iterdir() if re.fullmatch(rf"{stem}\.(txt|tsv|csv)(\.gz)?", path.name.lower())]
+    if not needed <= len(found) <= 1:
+        raise DetError(f"{folder} needs exactly one of {stem}.txt, {stem}.tsv and {stem}.csv; it has {len(found)}")
+    return next(iter(found), None)
 
 
 def read_table(source: Source, layout: Layout, chosen: Chosen = None) -> Table:

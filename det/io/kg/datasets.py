@@ -13,10 +13,9 @@ from det.core.data import SPLITS
 from det.core.errors import DetError
 from det.core.files import replacing
 from det.io.download import benchmark_named, data_folder, download
-from det.io.folders import files_in
 from det.io.kg.names import with_names
 from det.io.kg.reading import read_folder, read_triples, review, split_triples
-from det.io.tables import Chosen, Source
+from det.io.tables import Chosen, Source, file_in
 from det.kg.graph import KnowledgeGraph
 
 HOST = "https://raw.githubusercontent.com"
@@ -53,7 +52,7 @@ def load_graph(
         graph = review(split_triples(data, seed, columns))
     elif path.exists():
         graph = review(read_folder(path, columns))
-        names = next(iter(files_in(path, "names")), None) if names is None else names
+        names = file_in(path, "names", needed=False) if names is None else names
     else:
         graph = _benchmark(benchmark_named(data, [*DOWNLOADED, *PACKAGED]), texts and names is None)
     return graph if names is None else with_names(graph, names)

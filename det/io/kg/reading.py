@@ -7,8 +7,7 @@ from pathlib import Path
 
 from det.core.data import SPLITS
 from det.core.errors import DetError, warn
-from det.io.folders import file_in
-from det.io.tables import Chosen, Layout, Source, Table, heading_key, read_table
+from det.io.tables import Chosen, Layout, Source, Table, file_in, heading_key, read_table
 from det.kg.graph import KnowledgeGraph, Triple
 
 HEADINGS = {

@@ -8,9 +8,8 @@ from torch_geometric.datasets import Actor, Amazon, KarateClub, Planetoid, WebKB
 
 from det.core.errors import DetError
 from det.io.download import benchmark_named, data_folder, from_files
-from det.io.folders import file_in
 from det.io.node.reading import read_graph
-from det.io.tables import Source
+from det.io.tables import Source, file_in
 from det.node.graph import NodeGraph
 
 NodeData: TypeAlias = str | Path | tuple[Source, Source] | Data

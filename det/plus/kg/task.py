@@ -61,7 +61,7 @@ class PlusTask(KGTask):
 
     def _path_loss(self, rows: Tensor) -> Tensor:
         """The paths learn what the other scores leave open. Known answers are left out of the softmax."""
-        source, relation, answer = rows.unbind(1)
+        source, relation, answer = rows.T.contiguous()
         with torch.autocast(self.device.type, enabled=False):
             reached = self.model.paths.walk(source, relation, answer)
             candidates, chance = self._candidates(torch.cat([reached.entity, source, answer]))

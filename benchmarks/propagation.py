@@ -1,0 +1,103 @@
+"""The path model beside full propagation, in the published shape of NBFNet (Zhu et al. 2021), on WN18RR."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from time import perf_counter
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch_geometric.nn import MessagePassing, aggr
+
+from benchmarks.measuring import Row, seconds
+from det import kg
+from det.core.data import fixed_sample
+from det.core.trainer import epoch_steps, loss_and_optimizer
+from det.kg.index import TripleIndex, both_directions
+from det.kg.ranking import filtered_ranks, rank_metrics
+from det.kg.run import new_task
+from det.kg.task import KGTask
+
+PATHS = {"model": "det+inductive", "path_length": 5, "path_edges": 256, "epochs": 1, "max_steps": 500, "device": "cpu"}
+GOAL = 0.52
+WIDTH, LAYERS, NEGATIVES = 32, 6, 32
+BATCH, PATIENCE = 2, 3  # NBFNet's queries in a step, and how many times our seconds it trains for
+SAMPLE = 40  # validation triples, on which both are ranked as well
+
+
+def against_nbfnet(_: Path) -> Iterator[Row]:
+    task = new_task(kg.load_graph("WN18RR"), PATHS)
+    loss_of, optimizer = loss_and_optimizer(task)
+    taken = seconds(lambda: list(epoch_steps(task, loss_of, optimizer, 0)))
+    reached = task.evaluate("valid")["mrr"]
+    yield Row("paths-mrr-vs-goal", reached, GOAL, reached / GOAL, "MRR")
+    baseline, queries = _train_nbfnet(task, PATIENCE * taken)
+    rates = task.config.max_steps * task.config.path_queries / taken, queries / PATIENCE / taken
+    yield Row("train-vs-nbfnet", *rates, rates[0] / rates[1], "queries/s")
+    (ours, our_rate), (theirs, their_rate) = (_ranked(task, model.eval()) for model in (task.model, baseline))
+    yield Row("answer-vs-nbfnet", our_rate, their_rate, our_rate / their_rate, "queries/s")
+    yield Row("time-vs-nbfnet", taken, PATIENCE * taken, PATIENCE, "s")
+    yield Row("sample-mrr-vs-nbfnet", ours, theirs, ours / theirs, "MRR")
+
+
+class Layer(MessagePassing):
+    """DistMult messages, and the four sums and three scalings of PNA."""
+
+    def __init__(self, relations: int, degrees: Tensor) -> None:
+        kinds, scalings = ["mean", "max", "min", "std"], ["identity", "amplification", "attenuation"]
+        super().__init__(aggr.DegreeScalerAggregation(kinds, scalings, degrees), node_dim=0)
+        self.relations, self.out, self.norm = (
+            nn.Embedding(relations, WIDTH),
+            nn.Linear(13 * WIDTH, WIDTH),
+            nn.LayerNorm(WIDTH),
+        )
+
+    def forward(self, x: Tensor, start: Tensor, edge_index: Tensor, relation: Tensor) -> Tensor:
+        """Each node's last message is its own `start`, so `edge_index` ends with a loop on each."""
+        merged = self.propagate(edge_index, x=x, start=start, relation=relation)
+        return x + F.relu(self.norm(self.out(torch.cat([x, merged], 1))))
+
+    def message(self, x_j: Tensor, start: Tensor, relation: Tensor) -> Tensor:
+        return torch.cat([x_j[: len(relation)] * self.relations(relation), start])
+
+
+class NBFNet(nn.Module):
+    def __init__(self, index: TripleIndex) -> None:
+        super().__init__()
+        self.index, self.queries = index, nn.Embedding(index.relations, WIDTH)
+        self.layers = nn.ModuleList(Layer(index.relations, (index.degree + 1).bincount()) for _ in range(LAYERS))
+        self.head = nn.Sequential(nn.Linear(2 * WIDTH, 2 * WIDTH), nn.ReLU(), nn.Linear(2 * WIDTH, 1))
+
+    def forward(self, source: Tensor, relation: Tensor) -> Tensor:
+        return torch.stack([self.scores(*query) for query in zip(source, relation, strict=True)])
+
+    def scores(self, source: Tensor, relation: Tensor, answer: Tensor | int = -1) -> Tensor:
+        """One query, without the edges between its source and its `answer`. A CPU gains nothing from a batch."""
+        index, query = self.index, self.queries(relation).expand(self.index.entities, -1)
+        edges, nodes = torch.stack([index.source, index.target]), torch.arange(index.entities)
+        kept = ~((edges == source).any(0) & (edges == answer).any(0))
+        x = start = query * (nodes == source)[:, None]
+        for layer in self.layers:
+            x = layer(x, start, torch.cat([edges[:, kept], nodes.expand(2, -1)], 1), index.relation[kept])
+        return self.head(torch.cat([x, query], 1))[:, 0]
+
+
+def _train_nbfnet(task: KGTask, limit: float) -> tuple[NBFNet, int]:
+    model, queries, started = NBFNet(task.index), 0, perf_counter()
+    optimizer = torch.optim.Adam(model.parameters(), 5e-3)
+    while perf_counter() - started < limit:
+        optimizer.zero_grad()
+        for query in task.queries[torch.randint(len(task.queries), (BATCH,))]:
+            scores = model.scores(*query)
+            false = scores[torch.randint(len(scores), (NEGATIVES,))]
+            (F.softplus(-scores[query[2]]) + false.detach().softmax(0) @ F.softplus(false)).backward()
+        optimizer.step()
+        queries += BATCH
+    return model, queries
+
+
+def _ranked(task: KGTask, model: Callable[[Tensor, Tensor], Tensor]) -> tuple[float, float]:
+    """The MRR on the sample, and queries a second."""
+    queries = both_directions(task.graph.valid[fixed_sample(len(task.graph.valid), SAMPLE)], len(task.graph.relations))
+    started = perf_counter()
+    return rank_metrics(filtered_ranks(model, queries, task.known))["mrr"], len(queries) / (perf_counter() - started)

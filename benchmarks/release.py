@@ -1,0 +1,46 @@
+"""Training beside the first release, whose code comes from this repository's history."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from benchmarks.measuring import Row, settings_of, trained
+
+RELEASE = "66ad376"
+# A small model of FB15k-237. The release's MRR after its three epochs is the goal.
+SMALL: dict[str, Any] = {"width": 96, "expansion": 1, "epochs": 3, "batch_size": 1024, "lr": 0.008, "neighbors": 32}
+SMALL |= {"hide": "pair", "dropout": 0, "source_dropout": 0.3, "embedding_dropout": 0.15, "answer_dropout": 0.1}
+SMALL |= {"label_smoothing": 0.25, "validate_every": 100}
+SHARED = {"shared_queries": 8, "epochs": 4}
+
+
+def throughput(scratch: Path) -> Iterator[Row]:
+    """One epoch of each side's headline run, with its share of the searches."""
+    old = _released(scratch)
+    params = yaml.safe_load((old / "profiles/cpu/params.yaml").read_bytes())
+    for task, name, unit, each in (("graph", "ZINC", "molecules/s", 1), ("kg", "FB15k-237", "queries/s", 2)):
+        sides, rates = [(Path.cwd(), settings_of(task, name)), (old, params[task][name]["settings"])], []
+        for code, settings in sides:
+            info = trained(task, name, scratch / "run", settings | {"epochs": 1}, code)
+            seconds = info["seconds"]["steps"] + info["seconds"]["search"] / info["settings"].get("search_every", 1)
+            rates.append(each * info["counts"]["train"] / seconds)
+        yield Row(f"throughput-vs-release-{task}", *rates, rates[0] / rates[1], unit)
+
+
+def time_to_mrr(scratch: Path) -> Iterator[Row]:
+    sides = (SMALL | SHARED, Path()), (SMALL, _released(scratch))
+    runs = [trained("kg", "FB15k-237", scratch / "run", *side) for side in sides]
+    ours, theirs = (run["seconds"]["steps"] + run["seconds"]["search"] for run in runs)
+    yield Row("time-to-mrr-vs-release", ours, theirs, theirs / ours, "s")
+    ours, theirs = (run["curve"][-1]["mrr"] for run in runs)
+    yield Row("mrr-vs-release", ours, theirs, ours / theirs, "MRR")
+
+
+def _released(scratch: Path) -> Path:
+    subprocess.run(["git", "archive", f"--output={scratch}/code.zip", RELEASE, "det", "profiles"], check=True)
+    shutil.unpack_archive(scratch / "code.zip", scratch / "release")
+    return scratch / "release"
