@@ -6,14 +6,17 @@ device: cuda
 base: profiles/cpu/params.yaml
 
 kg:
-  WN18RR: {seeds: &three [0, 1, 2], settings: {epochs: 288}}
-  FB15k-237: {seeds: *three, settings: {epochs: 88}}
+  WN18RR: {seeds: &three [0, 1, 2], settings: {epochs: 600}}
+  FB15k-237: {seeds: *three, settings: {epochs: 240}}
   WN18RR-plus: {seeds: *three, settings: {epochs: 60}}
   FB15k-237-plus: {seeds: *three, settings: {epochs: 48}}
   WN18RR-short: &wn-arm {seeds: *three, settings: {epochs: 60}}
   WN18RR-dual-no-fetch: *wn-arm
   WN18RR-structural: *wn-arm
-  FB15k-237-short: &fb-arm {seeds: *three, settings: {epochs: 15}}
+  WN18RR-no-neighbors: *wn-arm
+  WN18RR-text: *wn-arm
+  WN18RR-plus-text: {seeds: *three, settings: {epochs: 30}}
+  FB15k-237-short: &fb-arm {seeds: *three, settings: {epochs: 24}}
   FB15k-237-dual-no-fetch: *fb-arm
   FB15k-237-structural: *fb-arm
   FB15k-237-infonce: *fb-arm
@@ -21,41 +24,43 @@ kg:
   FB15k-237-l2: *fb-arm
 
 node:
-  Cora: &ten {seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]}
-  Cora-gcn: *ten
-  Cora-graphsage: *ten
-  Cora-gat: *ten
-  CiteSeer: *ten
-  CiteSeer-gcn: *ten
-  CiteSeer-graphsage: *ten
-  CiteSeer-gat: *ten
-  PubMed: *ten
-  PubMed-gcn: *ten
-  PubMed-graphsage: *ten
-  PubMed-gat: *ten
-  Computers: *ten
-  Computers-gcn: *ten
-  Computers-graphsage: *ten
-  Computers-gat: *ten
-  Photo: *ten
-  Photo-gcn: *ten
-  Photo-graphsage: *ten
-  Photo-gat: *ten
-  Cora-short: *ten
-  Cora-dual-no-fetch: *ten
-  Cora-structural: *ten
-  Cora-semantic: *ten
-  Cora-semantic-no-fetch: *ten
-  CiteSeer-short: *ten
-  CiteSeer-dual-no-fetch: *ten
-  CiteSeer-structural: *ten
-  CiteSeer-semantic: *ten
-  CiteSeer-semantic-no-fetch: *ten
-  PubMed-short: *ten
-  PubMed-dual-no-fetch: *ten
-  PubMed-structural: *ten
-  PubMed-semantic: *ten
-  PubMed-semantic-no-fetch: *ten
+  Cora: &same {}
+  Cora-gcn: *same
+  Cora-graphsage: *same
+  Cora-gat: *same
+  CiteSeer: *same
+  CiteSeer-gcn: *same
+  CiteSeer-graphsage: *same
+  CiteSeer-gat: *same
+  PubMed: *same
+  PubMed-gcn: *same
+  PubMed-graphsage: *same
+  PubMed-gat: *same
+  Computers: *same
+  Computers-gcn: *same
+  Computers-graphsage: *same
+  Computers-gat: *same
+  Photo: *same
+  Photo-gcn: *same
+  Photo-graphsage: *same
+  Photo-gat: *same
+  Cora-short: *same
+  Cora-dual-no-fetch: *same
+  Cora-structural: *same
+  Cora-semantic: *same
+  Cora-semantic-no-fetch: *same
+  CiteSeer-short: *same
+  CiteSeer-dual-no-fetch: *same
+  CiteSeer-structural: *same
+  CiteSeer-semantic: *same
+  CiteSeer-semantic-no-fetch: *same
+  PubMed-short: *same
+  PubMed-dual-no-fetch: *same
+  PubMed-structural: *same
+  PubMed-semantic: *same
+  PubMed-semantic-no-fetch: *same
+  Computers-structural: *same
+  Photo-structural: *same
 
 graph:
   ZINC: &zinc {seeds: *three, settings: {epochs: 200}}

@@ -17,7 +17,8 @@ ROOT = Path(__file__).parents[1]
 def test_a_page_runs(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / f"docs/{page}.md").read_text("utf-8"), re.DOTALL))
+    text = (ROOT / f"docs/{page}.md").read_text("utf-8")
+    blocks = {kind: "".join(re.findall(rf"```{kind}\n(.*?)```", text, re.DOTALL)) for kind in ("sh", "python")}
     for command in blocks["sh"].splitlines():
         assert main(shlex.split(command.split(" > ")[0])[1:]) == 0
         printed = capsys.readouterr()

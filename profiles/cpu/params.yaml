@@ -5,53 +5,17 @@ root: ../..
 device: cpu
 
 kg:
-  WN18RR:
+  # The arms of Tables 6 and 7 and of Figure 6. They are also the smallest budget on the curve of MRR against compute.
+  WN18RR-short: &wn-arm
     data: WN18RR
-    schedule: full
-    seeds: [0]
-    settings: &wn
-      width: 192
-      expansion: 1
-      blocks: 2
-      epochs: 72
-      batch_size: 1024
-      lr: 0.006
-      embedding_lr: 0.02
-      source_dropout: 0.6
-      embedding_dropout: 0.4
-      label_smoothing: 0.25
-      masked_answers: 32
-      search_every: 6
-      validate_every: 6
-  FB15k-237:
-    data: FB15k-237
-    schedule: full
-    seeds: [0]
-    settings: &fb
-      width: 192
-      expansion: 1
-      blocks: 2
-      epochs: 22
-      batch_size: 1024
-      lr: 0.005
-      neighbors: 32
-      hide: pair
-      neighbor_dropout: 0.15
-      source_dropout: 0.3
-      embedding_dropout: 0.4
-      answer_dropout: 0.3
-      label_smoothing: 0.25
-
-  # DET+. The paths take part of the budget, so DET is smaller.
-  WN18RR-plus:
-    data: WN18RR
-    schedule: full
-    seeds: [0]
-    settings:
+    schedule: short
+    seeds: &three [0, 1, 2]
+    settings: &wn-small
       width: 96
       expansion: 1
       epochs: 20
       batch_size: 1024
+      shared_queries: 2
       lr: 0.012
       embedding_lr: 0.02
       dropout: 0
@@ -60,43 +24,104 @@ kg:
       label_smoothing: 0.25
       masked_answers: 32
       search_every: 5
-      validate_every: 10
-      path_length: 6
-      path_weight: 3
-  FB15k-237-plus:
-    data: FB15k-237
-    schedule: full
-    seeds: [0]
-    settings:
-      <<: *fb
-      width: 128
-      epochs: 16
-      lr: 0.007
-      embedding_dropout: 0.3
-      answer_dropout: 0.2
-      validate_every: 16
-      path_length: 2
-      path_edges: 1000
-      path_weight: 0.6
-
-  # The arms of Tables 6 and 7 and of Figure 6.
-  WN18RR-short: &wn-arm
-    data: WN18RR
-    schedule: short
-    seeds: [0]
-    settings: {<<: *wn, epochs: 20, validate_every: 2}
+      validate_every: 5
   WN18RR-dual-no-fetch: {<<: *wn-arm, arm: dual-no-fetch}
   WN18RR-structural: {<<: *wn-arm, arm: structural}
+  WN18RR-no-neighbors: {<<: *wn-arm, arm: no-neighbors}
+  WN18RR-text: {<<: *wn-arm, arm: det-text}
   FB15k-237-short: &fb-arm
     data: FB15k-237
     schedule: short
-    seeds: [0]
-    settings: {<<: *fb, epochs: 5, validate_every: 1}
+    seeds: *three
+    settings: &fb-small
+      width: 96
+      expansion: 1
+      epochs: 8
+      batch_size: 1024
+      shared_queries: 8
+      lr: 0.008
+      neighbors: 32
+      hide: pair
+      dropout: 0
+      source_dropout: 0.3
+      embedding_dropout: 0.15
+      answer_dropout: 0.1
+      label_smoothing: 0.25
   FB15k-237-dual-no-fetch: {<<: *fb-arm, arm: dual-no-fetch}
   FB15k-237-structural: {<<: *fb-arm, arm: structural}
   FB15k-237-infonce: {<<: *fb-arm, arm: det-infonce}
   FB15k-237-l1: {<<: *fb-arm, arm: det-l1}
   FB15k-237-l2: {<<: *fb-arm, arm: det-l2}
+
+  WN18RR-medium:
+    data: WN18RR
+    schedule: medium
+    seeds: [0]
+    settings: &wn-medium
+      <<: *wn-small
+      width: 192
+      blocks: 2
+      epochs: 36
+      lr: 0.006
+      dropout: 0.1
+      embedding_dropout: 0.4
+      search_every: 6
+      validate_every: 6
+  FB15k-237-medium:
+    data: FB15k-237
+    schedule: medium
+    seeds: [0]
+    settings: &fb-medium
+      <<: *fb-small
+      width: 192
+      blocks: 2
+      epochs: 16
+      lr: 0.005
+      dropout: 0.1
+      neighbor_dropout: 0.15
+      embedding_dropout: 0.4
+      answer_dropout: 0.3
+
+  # The headline runs.
+  WN18RR: {data: WN18RR, schedule: full, seeds: [0], settings: &wn {<<: *wn-medium, epochs: 216}}
+  FB15k-237: {data: FB15k-237, schedule: full, seeds: [0], settings: &fb {<<: *fb-medium, epochs: 80, validate_every: 8}}
+
+  # Beyond the paper. Paths take part of the budget, so DET is smaller.
+  WN18RR-plus: &wn-plus
+    data: WN18RR
+    arm: det+
+    schedule: full
+    seeds: [0]
+    settings: &wn-paths {<<: *wn-small, validate_every: 10}
+  WN18RR-plus-no-counts: {<<: *wn-plus, settings: {<<: *wn-paths, answer_counts: false, profiles: false}}
+  FB15k-237-plus: &fb-plus
+    <<: *wn-plus
+    data: FB15k-237
+    settings: &fb-paths {<<: *fb-medium, width: 128, blocks: 1, lr: 0.007, answer_dropout: 0.2, validate_every: 8}
+  FB15k-237-plus-no-counts: {<<: *fb-plus, settings: {<<: *fb-paths, answer_counts: false, profiles: false}}
+  FB15k-237-plus-hide-edge: {<<: *fb-plus, settings: {<<: *fb-paths, hide: edge}}
+  CoDEx-S-plus: {data: CoDEx-S, arm: det+, schedule: full, seeds: [0]}
+
+  WN18RR-plus-text: {data: WN18RR, arm: det+text, schedule: full, seeds: [0]}
+  WN18RR-plus-text-short: &text-arm
+    data: WN18RR
+    arm: det+text
+    schedule: short
+    seeds: [0]
+    settings: &text-short {epochs: 3, path_length: 4, path_edges: 128, ranked_triples: 1000}
+  WN18RR-plus-text-no-links: {<<: *text-arm, settings: {<<: *text-short, text_links: false}}
+  WN18RR-plus-text-no-score: {<<: *text-arm, settings: {<<: *text-short, text_score: false}}
+  WN18RR-plus-text-no-paths: {<<: *text-arm, settings: {<<: *text-short, path_length: 0}}
+  FB15k-237-plus-text: {data: FB15k-237, arm: det+text, schedule: full, seeds: [0]}
+
+  WN18RR-v1: &inductive {data: WN18RR-v1, arm: det+inductive, schedule: full, seeds: *three}
+  WN18RR-v2: {<<: *inductive, data: WN18RR-v2}
+  WN18RR-v3: {<<: *inductive, data: WN18RR-v3}
+  WN18RR-v4: {<<: *inductive, data: WN18RR-v4}
+  FB15k-237-v1: {<<: *inductive, data: FB15k-237-v1}
+  FB15k-237-v2: {<<: *inductive, data: FB15k-237-v2}
+  FB15k-237-v3: {<<: *inductive, data: FB15k-237-v3}
+  FB15k-237-v4: {<<: *inductive, data: FB15k-237-v4}
 
 # On each dataset, DET and each baseline choose among equally many candidates.
 node:
@@ -141,14 +166,13 @@ node:
   PubMed: &pubmed-det
     data: PubMed
     schedule: full
-    seeds: [0, 1, 2]
+    seeds: *ten
     tuning_splits: 1
     settings: &pubmed
       epochs: 100
       validate_every: 5
       search_every: 25
       semantic_neighbors: 4
-      semantic_dropout: 0.5
       hops: 2
       input_scale: 2
       feature_dropout: 0.2
@@ -173,7 +197,7 @@ node:
   Computers: &computers-det
     data: Computers
     schedule: full
-    seeds: [0, 1, 2]
+    seeds: *ten
     tuning_splits: 1
     settings:
       <<: *pubmed
@@ -184,7 +208,7 @@ node:
       neighbors: 8
       dropout: 0.2
       feature_decay: 0
-    candidates: [{input_scale: 0, semantic_dropout: 0}, {input_scale: 2, feature_decay: 0.0001}]
+    candidates: [{input_scale: 0}, {input_scale: 2, feature_decay: 0.0001}]
   Computers-gcn: &computers-gcn
     <<: *computers-det
     arm: gcn
@@ -220,20 +244,22 @@ node:
   PubMed-short: &pubmed-arm
     data: PubMed
     schedule: short
-    seeds: [0, 1, 2]
+    seeds: *ten
     settings: {<<: *pubmed, epochs: 75}
   PubMed-dual-no-fetch: {<<: *pubmed-arm, arm: dual-no-fetch}
   PubMed-structural: {<<: *pubmed-arm, arm: structural}
   PubMed-semantic: {<<: *pubmed-arm, arm: semantic}
   PubMed-semantic-no-fetch: {<<: *pubmed-arm, arm: semantic-no-fetch}
+  Computers-structural: {<<: *computers-det, arm: structural}
+  Photo-structural: {<<: *computers-det, data: Photo, arm: structural}
 
 graph:
   ZINC: &zinc-det
     data: ZINC
     schedule: full
-    seeds: [0]
-    settings: &zinc {width: 64, blocks: 4, epochs: 120, weight_decay: 0.2, validate_every: 3}
-  ZINC-plus: {<<: *zinc-det, settings: {<<: *zinc, blocks: 1, epochs: 180, walks: 16, bond_layers: 6}}
+    seeds: *three
+    settings: &zinc {width: 64, blocks: 4, epochs: 90, weight_decay: 0.2, validate_every: 3}
+  ZINC-plus: {<<: *zinc-det, seeds: [0], settings: {<<: *zinc, blocks: 1, epochs: 180, walks: 16, bond_layers: 6}}
   ZINC-graphormer: {<<: *zinc-det, arm: structural}
   PCQM4Mv2-sample: {data: PCQM4Mv2-sample, schedule: full, seeds: [0], settings: {epochs: 20, readout: mean}}
 
@@ -241,10 +267,19 @@ graph:
   ZINC-short: &zinc-arm
     data: ZINC
     schedule: short
-    seeds: [0]
+    seeds: *three
     settings: {<<: *zinc, epochs: 24}
   ZINC-structural: {<<: *zinc-arm, arm: structural}
   ZINC-semantic-no-fetch: {<<: *zinc-arm, arm: semantic-no-fetch}
+
+planted:
+  Families: {data: Families, seeds: *three}
+  Families-in-noise: {data: Families-in-noise, seeds: *three, settings: {hops: 0, search_every: 5}}
+  Twins: &twins
+    data: Twins
+    seeds: *three
+    settings: &twin-settings {width: 64, expansion: 1, epochs: 20, shared_queries: 2, negatives: 256, semantic_neighbors: 1}
+  Twins-among-four: {<<: *twins, dataset: Twins-among-four, settings: {<<: *twin-settings, semantic_neighbors: 4}}
 
 # Your datasets, such as `Elements: {task: kg, data: examples/elements.csv}`.
 own: {}

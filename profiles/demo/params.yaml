@@ -31,6 +31,9 @@ graph:
   NCI-TPSA-structural: {<<: *nci, arm: structural}
   NCI-TPSA-semantic-no-fetch: {<<: *nci, arm: semantic-no-fetch}
 
+planted:
+  Families: {data: Families}
+
 # Your datasets, such as `Elements: {task: kg, data: examples/elements.csv}`.
 own: {}
 

@@ -17,7 +17,7 @@ _CHUNK = 32  # queries whose paths are held at once
 class TextHead(nn.Module):
     """From the source's frozen text vectors and the relation to a vector, which is scored against a candidate's."""
 
-    def __init__(self, vectors: Tensor, relations: int, width: int = 512) -> None:
+    def __init__(self, vectors: Tensor, relations: int, width: int) -> None:
         super().__init__()
         self.vectors, size = vectors.float(), vectors.size(1)  # the whole text's, then the name's
         self.read, self.write = nn.Linear(size, width, bias=False), nn.Linear(width, size, bias=False)
@@ -41,7 +41,7 @@ class TextHead(nn.Module):
         """[B, C] log-probabilities. Any text is most like itself, so the source gets a logit of 0."""
         vectors = self.vectors if len(candidates) == len(self.vectors) else self.vectors[candidates]
         logits = (self.query(source, relation) @ vectors.T).float()
-        return F.log_softmax(logits.scatter_(1, torch.searchsorted(candidates, source)[:, None], 0), 1)
+        return F.log_softmax(logits.scatter_(1, torch.searchsorted(candidates, source.contiguous())[:, None], 0), 1)
 
 
 class Evidence(nn.Module):
@@ -54,7 +54,7 @@ class Evidence(nn.Module):
     def add_parts(self, index: TripleIndex, config: PlusConfig, extras: dict[str, Tensor]) -> None:
         self.config, wanted = config, config.path_length or config.text_score
         self.paths = PathModel(index, config, extras["text_links"] if config.text_links else None) if wanted else None
-        self.text = TextHead(extras["text_vectors"], index.relations) if config.text_score else None
+        self.text = TextHead(extras["text_vectors"], index.relations, config.text_width) if config.text_score else None
 
     def forward(self, source: Tensor, relation: Tensor) -> Tensor:
         assert self.paths is not None
