@@ -39,7 +39,9 @@ class PlusConfig(KGConfig):
         return "text" in self.model
 
     def defaults_for(self, graph: KnowledgeGraph) -> dict[str, Any]:
-        defaults = super().defaults_for(graph) | {"text_fetch": self.model == "det-text"}
+        defaults = super().defaults_for(graph)
+        if self.model == "det-text":  # the texts fetch, so the fetching loss has nothing to teach
+            return defaults | {"text_fetch": True, "semantic_neighbors": 8, "fetch_weight": 0}
         if "+" not in self.model:
             return defaults
         queries = 2 * len(graph.train)
