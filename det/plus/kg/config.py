@@ -49,13 +49,12 @@ class PlusConfig(KGConfig):
         degree = max(2.0, queries / entities)
         # Paths should be just long enough to reach most entities. On a dense graph they then need many edges.
         length = min(6, max(2, round(math.log(entities) / math.log(degree))))
-        defaults |= {
-            "path_length": length,
-            "path_edges": 512 if length > 3 else 1024,
-            "profiles": True,
-            "hide": _hide(graph),
-        }
-        defaults["path_weight"] = 3.0 if degree < 10 else 0.6
+        defaults |= {"path_length": length, "path_edges": 512 if length > 3 else 1024, "profiles": True}
+        defaults |= {"path_weight": 3.0 if degree < 10 else 0.6, "hide": _hide(graph), "validate_every": 6}
+        if len(graph.train) >= 10_000:  # paths learn in fewer epochs than embeddings do
+            defaults["epochs"] = min(12, defaults.get("epochs", 12))
+        if len(graph.entities) >= 100_000:  # DET's table and its optimiser would leave the paths no memory
+            defaults["width"] = 64
         if self.model == "det+":
             return defaults
         defaults |= {"embeddings": False, "path_weight": 1.0, "lr": 0.01, "embedding_lr": 0.02, "shared_queries": 1}
