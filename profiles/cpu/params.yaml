@@ -108,9 +108,10 @@ kg:
     arm: det+text
     schedule: short
     seeds: [0]
-    settings: &text-short {epochs: 3, path_length: 4, path_edges: 128, ranked_triples: 1000}
+    settings: &text-short {epochs: 3, path_length: 4, path_edges: 128, text_width: 256, ranked_triples: 1000}
   WN18RR-plus-text-no-links: {<<: *text-arm, settings: {<<: *text-short, text_links: false}}
   WN18RR-plus-text-no-score: {<<: *text-arm, settings: {<<: *text-short, text_score: false}}
+  WN18RR-plus-text-no-profiles: {<<: *text-arm, settings: {<<: *text-short, profiles: false}}
   WN18RR-plus-text-no-paths: {<<: *text-arm, settings: {<<: *text-short, path_length: 0}}
   FB15k-237-plus-text: {data: FB15k-237, arm: det+text, schedule: full, seeds: [0]}
 

@@ -31,7 +31,7 @@ class PlusConfig(KGConfig):
     text_fetch: bool = False
     text_links: bool = False
     text_score: bool = False
-    text_width: Size = 256
+    text_width: Size = 512
     text_holdout: Share = 0.15
 
     @property
