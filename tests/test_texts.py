@@ -63,7 +63,7 @@ def test_det_text_fetches_by_meaning_and_answers_without_the_text_model(tmp_path
     run = kg.train(random_kg(entities=100, count=600), tmp_path, names=names, **QUICK | {"model": "det-text"})
     monkeypatch.setattr(texts, "encode", None)
     fetched = kg.neighbors(kg.load_run(tmp_path, "cpu"), "e13").query("kind == 'semantic'")["node"]
-    assert [int(name[1:]) % 10 for name in fetched] == [3] * 4
+    assert [int(name[1:]) % 10 for name in fetched] == [3] * 8
     assert kg.load_run(tmp_path, "cpu").evaluate() == run.evaluate()
 
 
@@ -92,17 +92,15 @@ def test_missing_texts_a_missing_model_and_a_missing_extra_are_one_line(tmp_path
 
 
 def test_an_entity_with_only_a_description_is_asked_about_and_found(tmp_path):
-    rows = [
-        (f"e{i}", "like", f"e{j}") for i in range(100) for j in range(i % 10, 100, 10) if i != j and (i + j) % 3 == 0
-    ]
+    rows = [(f"e{i}", "like", f"e{i % 10}") for i in range(10, 100)]
     settings = {"model": "det+text", "epochs": 12, "validate_every": 12, "batch_size": 64, "path_length": 2}
     run = kg.train(pd.DataFrame(rows), tmp_path / "a", names=NAMES, **QUICK | settings)
     kg.update(
         run, None, tmp_path / "b", names=pd.DataFrame({"id": ["new"], "name": "thing", "description": "a good violin"})
     )
     larger = kg.load_run(tmp_path / "b", "cpu")
-    assert all(name.endswith("1") for name in kg.predict(larger, head="new", relation="like", top=3)["entity"])
-    assert "new" in set(kg.predict(larger, head="e11", relation="like", top=10)["entity"])
+    assert kg.predict(larger, head="new", relation="like", top=1)["entity"].tolist() == ["e1"]
+    assert kg.predict(larger, tail="e1", relation="like", top=1)["entity"].tolist() == ["new"]
 
 
 @pytest.mark.parametrize(("linked_again", "hide"), [(True, "edge"), (False, "pair")])

@@ -65,4 +65,5 @@ def interval(score: Callable[[Tensor], float], items: int) -> dict[str, float]:
 
 def with_others(table: Table, result: pd.DataFrame) -> pd.DataFrame:
     """`result`, which is indexed by the rows of `table`, followed by that table's other columns."""
-    return result.join(table.others.reset_index(drop=True), rsuffix=" (input)").reset_index(drop=True)
+    others = table.others.rename(columns={heading: f"{heading} (input)" for heading in result})
+    return result.join(others.reset_index(drop=True)).reset_index(drop=True)

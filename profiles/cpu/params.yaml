@@ -102,13 +102,13 @@ kg:
   FB15k-237-plus-hide-edge: {<<: *fb-plus, settings: {<<: *fb-paths, hide: edge}}
   CoDEx-S-plus: {data: CoDEx-S, arm: det+, schedule: full, seeds: [0]}
 
-  WN18RR-plus-text: {data: WN18RR, arm: det+text, schedule: full, seeds: [0]}
+  WN18RR-plus-text: {data: WN18RR, arm: det+text, schedule: full, seeds: [0], settings: {epochs: 8, validate_every: 8}}
   WN18RR-plus-text-short: &text-arm
     data: WN18RR
     arm: det+text
     schedule: short
     seeds: [0]
-    settings: &text-short {epochs: 3, path_length: 4, path_edges: 128, text_width: 256, ranked_triples: 1000}
+    settings: &text-short {epochs: 2, path_length: 4, path_edges: 128, text_width: 256, ranked_triples: 1000}
   WN18RR-plus-text-no-links: {<<: *text-arm, settings: {<<: *text-short, text_links: false}}
   WN18RR-plus-text-no-score: {<<: *text-arm, settings: {<<: *text-short, text_score: false}}
   WN18RR-plus-text-no-profiles: {<<: *text-arm, settings: {<<: *text-short, profiles: false}}

@@ -35,8 +35,8 @@ def score(
     weights, biases = _fit(features[: len(known)], known[:, 1], labels, len(task.graph.relations))
     features = features[len(known) :]
     found = {"score": features[:, :2].mean(1), "probability": (features @ weights + biases[asked[:, 1]]).sigmoid()}
-    given = with_others(table, pd.DataFrame(table.columns))
-    return given.join(pd.DataFrame({key: values.numpy() for key, values in found.items()}, rows), lsuffix=" (input)")
+    given = with_others(table, pd.DataFrame(table.columns)).rename(columns={key: f"{key} (input)" for key in found})
+    return given.join(pd.DataFrame({key: values.numpy() for key, values in found.items()}, rows))
 
 
 def _features(task: KGTask, triples: Tensor) -> Tensor:
