@@ -31,7 +31,7 @@ def student(values: ArrayLike) -> Estimate:
 def bootstrap(values: np.ndarray) -> Estimate:
     """The mean of many independent `values`, with its percentile interval."""
     random = np.random.default_rng(0)
-    low, high = np.percentile([random.choice(values, len(values)).mean() for _ in range(1000)], [2.5, 97.5])
+    low, high = np.percentile([random.choice(values, (100, len(values))).mean(1) for _ in range(10)], [2.5, 97.5])
     return Estimate(values.mean(), low, high)
 
 
