@@ -124,10 +124,8 @@ def _open(folder: str, tasks: Sequence[str] = ("kg", "node", "graph")) -> tuple[
 
     name = read_manifest(Path(folder).expanduser())["task"]
     if name not in tasks:
-        raise DetError(
-            f"{folder} holds a run on {_ITEMS[name]}, and this command is for "
-            f"{' and '.join(map(_ITEMS.__getitem__, tasks))}"
-        )
+        wanted = " and ".join(_ITEMS[task] for task in tasks)
+        raise DetError(f"{folder} holds a run on {_ITEMS[name]}, and this command is for {wanted}")
     task = import_module(f"det.{name}")
     return task, task.load_run(folder)
 

@@ -23,9 +23,8 @@ class Entry(NamedTuple):
 def catalog(root: Path) -> list[Entry]:
     """The shipped models, WN18RR's first. Then the user's and the demo's, one seed of each. Then the main records."""
     entries = []
-    for path in sorted(
-        root.glob(f"results/models/*/{MANIFEST}"), key=lambda path: ("WN18RR" not in path.parent.name, len(str(path)))
-    ):
+    shipped = sorted(root.glob(f"results/models/*/{MANIFEST}"), key=lambda path: path.parent.name)
+    for path in sorted(shipped, key=lambda path: "WN18RR" not in path.parent.name):
         info = read_json(path, FORMAT)
         name = info["benchmark"]["name"]
         entries.append(Entry(f"{name}: {arm_of(info['model']).name} (shipped)", path.parent, _absent(name)))
@@ -37,10 +36,8 @@ def catalog(root: Path) -> list[Entry]:
                 entries.append(Entry(f"{name}: {arm_of(model).name} ({origin})", path.parent))
     for path in sorted(root.glob("results/*/records/**/*.json")):
         record = read_json(path, FORMAT)
-        main = (record.get("schedule") == "full" and record["model"] in ("det", "det+")) or record.get(
-            "model"
-        ) == "det-text"
-        if main and record.get("extract"):
+        headline = record.get("schedule") == "full" and record["model"] in ("det", "det+")
+        if record.get("extract") and (headline or record["model"] == "det-text"):
             title = f"{record['dataset']}: {arm_of(record['model']).name} (a sample, {record['profile']} profile)"
             entries.append(Entry(title, path, _absent("ZINC") if record["dataset"] == "ZINC" else None))
     return entries

@@ -38,10 +38,8 @@ def molecule_attention(source: Source, molecule: int | str) -> Figure:
         axes.set_axis_off()
     figure.colorbar(dots, ax=figure.axes, label="Attention, in even shares", extend="max", shrink=0.8)
     target = source.target or described.get("property", "target")
-    title = (
-        f"Molecule {number}, {Chem.MolToSmiles(mol):.70}\n{target} {described['target']:.3f}, predicted "
-        f"{described['predicted']:.3f}"
-    )
+    title = f"Molecule {number}, {Chem.MolToSmiles(mol):.70}\n"
+    title += f"{target} {described['target']:.3f}, predicted {described['predicted']:.3f}"
     figure.suptitle(theme.plain(title), fontsize=10)
     return figure
 

@@ -13,9 +13,8 @@ def node_neighbors(source: Source, node: int | str) -> pd.DataFrame:
     table = neighbor_table(source.look_up("node", node)[1], {"nodes": "node", "classes": "class"})
     if not source.labels:
         return table
-    return table.assign(
-        node=[source.labels[str(n)] for n in table["node"]], **{"class": [_named(source, c) for c in table["class"]]}
-    )
+    table["class"] = [_named(source, number) for number in table["class"]]
+    return table.assign(node=[source.labels[str(number)] for number in table["node"]])
 
 
 def node_classes(source: Source, node: int | str) -> Figure:

@@ -77,14 +77,8 @@ def search(source: Source, text: str, top: int = 20) -> pd.DataFrame:
     text, names = text.strip().casefold(), source.names
     ids = [i for i, name in names.items() if text in name.casefold() or is_called(source, i, text)]
     if text:
-        ids.sort(
-            key=lambda i: (
-                not is_called(source, i, text),
-                not names[i].casefold().startswith(text),
-                len(names[i]),
-                names[i],
-            )
-        )
+        ids.sort(key=lambda i: (len(names[i]), names[i]))
+        ids.sort(key=lambda i: (not is_called(source, i, text), not names[i].casefold().startswith(text)))
     if not ids:
         by_name = {name.casefold(): i for i, name in names.items()}
         ids = [by_name[name] for name in get_close_matches(text, by_name, top)]
@@ -94,11 +88,8 @@ def search(source: Source, text: str, top: int = 20) -> pd.DataFrame:
 def is_called(source: Source, id: str, text: str) -> bool:
     """Whether `text` is this one's name, its id, or the word of a WordNet name such as dog.n.01."""
     name = source.names[id].casefold()
-    return text.casefold() in (
-        name,
-        re.sub(r"\.[a-z]\.\d\d$", "", name),
-        id.casefold() if source.task == "kg" else name,
-    )
+    word = re.sub(r"\.[a-z]\.\d\d$", "", name)
+    return text.casefold() in (name, word) or (source.task == "kg" and text.casefold() == id.casefold())
 
 
 def _extract(path: Path) -> Source:
@@ -131,22 +122,11 @@ def _run(folder: Path) -> Source:
     if info["task"] == "node":
         nodes = node.load_run(folder, "cpu").task
         names = {str(number): name for number, name in enumerate(nodes.graph.node_names())}
-        return Source(
-            "node",
-            names,
-            lambda i, _: describe_nodes(nodes, [int(i)])[i],
-            names if nodes.graph.nodes else {},
-            classes=nodes.graph.classes,
-        )
-    task = graph.load_run(folder, "cpu").task
-    names = _numbers(info["counts"]["valid"])
-    return Source(
-        "graph",
-        names,
-        lambda i, _: describe_molecule(task, int(i)),
-        molecules=lambda: task.molecules,
-        target=_TARGETS.get(folder.parent.name, ""),
-    )
+        labels, classes = names if nodes.graph.nodes else {}, nodes.graph.classes
+        return Source("node", names, lambda i, _: describe_nodes(nodes, [int(i)])[i], labels, classes=classes)
+    task, names = graph.load_run(folder, "cpu").task, {str(n): str(n) for n in range(info["counts"]["valid"])}
+    more: Record = {"molecules": lambda: task.molecules, "target": _TARGETS.get(folder.parent.name, "")}
+    return Source("graph", names, lambda i, _: describe_molecule(task, int(i)), **more)
 
 
 def _kg_run(folder: Path) -> Source:
@@ -164,10 +144,6 @@ def _kg_run(folder: Path) -> Source:
         return evidence(task, numbers[entity], relations.index(relation), numbers[answer])
 
     return Source("kg", {id: labels.get(id, id) for id in numbers}, describe, labels, relations, evidence=reasons)
-
-
-def _numbers(count: int) -> dict[str, str]:
-    return {str(number): str(number) for number in range(count)}
 
 
 def _near(names: list[str]) -> str:

@@ -37,15 +37,12 @@ def _source(entry: Entry, version: int) -> Source:
 class _Explorer(w.VBox):
     def __init__(self, entries: list[Entry]) -> None:
         wide, options = {"width": "48%"}, [(entry.title, entry) for entry in entries]
-        twins = [
-            entry
-            for entry in entries[1:]
-            if entry.path.is_dir() and entry.title.split(":")[0] == entries[0].title.split(":")[0]
-        ]
-        self.run = w.Dropdown(options=options, description="Model", layout=wide)
-        self.other = w.Dropdown(
-            options=[("no other", None), *options], value=next(iter(twins), None), description="Beside", layout=wide
+        data = entries[0].title.partition(":")[0]
+        twin = next(
+            (entry for entry in entries[1:] if entry.path.is_dir() and entry.title.startswith(f"{data}:")), None
         )
+        self.run = w.Dropdown(options=options, description="Model", layout=wide)
+        self.other = w.Dropdown(options=[("no other", None), *options], value=twin, description="Beside", layout=wide)
         self.text = w.Text(description="Search", placeholder="a name, then Enter", continuous_update=False, layout=wide)
         self.match, self.relation, self.answer = (
             w.Dropdown(description=name, layout=wide) for name in ("Matches", "Relation", "Answer")
@@ -90,19 +87,15 @@ class _Explorer(w.VBox):
         if changed is self.run:
             named = [(source.labels.get(r, r).removeprefix("/"), r) for r in source.relations]
             _offer(self.relation, [("that of one of its edges", None), *named])
-            if source.names.get(self.match.value, object()) != (self.match.label or "").removesuffix(
-                f" ({self.match.value})"
-            ):
+            kept = self.match.value
+            if kept not in source.names or self.match.label != _label(source, kept):
                 self.text.value = _FIRST * any(is_called(source, id, _FIRST) for id in source.names)
                 self._search(source)
         elif changed is self.text:
             self._search(source)
         item, relation, panes = self.match.value, self.relation.value, []
-        self.relation.disabled, self.answer.disabled, self.layer.disabled = (
-            not source.relations,
-            not source.evidence,
-            source.task != "kg",
-        )
+        self.relation.disabled, self.answer.disabled = not source.relations, not source.evidence
+        self.layer.disabled = source.task != "kg"
         if item is not None and source.task == "kg":
             described = source.look_up("kg", item, relation)[1]
             if changed not in (self.answer, self.layer, self.other):
@@ -120,14 +113,18 @@ class _Explorer(w.VBox):
     def _search(self, source: Source) -> None:
         """Draw a match only if it is what was typed."""
         text = self.text.value.strip()
-        found = search(source, text, 250).to_numpy()
-        self.match.options = [
-            (name if name == id or source.task != "kg" else f"{name} ({id})", id) for id, name in found
-        ]
-        exact = len(found) > 0 and (not text or is_called(source, found[0, 0], text))
+        found = list(search(source, text, 250)["id"])
+        self.match.options = [(_label(source, id), id) for id in found]
+        exact = bool(found) and (not text or is_called(source, found[0], text))
         self.match.index = 0 if exact else None
         if not exact:
             self.note.value = escape(source.lacks(text) + " Pick one of the matches." * (len(found) > 0))
+
+
+def _label(source: Source, id: str) -> str:
+    """Entities' names may repeat, so their ids go with them."""
+    name = source.names[id]
+    return f"{name} ({id})" if source.task == "kg" and name != id else name
 
 
 def _offer(control: w.Dropdown, options: list[tuple[str, Any]]) -> None:

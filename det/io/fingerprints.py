@@ -35,11 +35,8 @@ def update(profile: Profile) -> None:
 def _inputs(profile: Profile, section: str, name: str, known: dict[str, str]) -> dict[str, str]:
     task, entry = profile.task(section, name), profile.entry(section, name)
     if section == "planted":  # which makes its own data
-        return {
-            "entry_sha256": _digest(
-                entry | {label: settings_of(label, task) for label in ("structural", "dual-no-fetch")}
-            )
-        }
+        arms = {label: settings_of(label, task) for label in ("structural", "dual-no-fetch")}
+        return {"entry_sha256": _digest(entry | arms)}
     data, settings = entry["data"], entry.get("settings", {})
     config = import_module(f"det.{task}.run").config_of(settings)
     inputs = {"data": data, "model": label_of(task, config.model_dump()), "entry_sha256": _digest(entry)}
@@ -49,13 +46,7 @@ def _inputs(profile: Profile, section: str, name: str, known: dict[str, str]) ->
     downloaded = import_module(f"det.io.{task}.datasets").DOWNLOADED
     if data in downloaded and not (data_folder() / downloaded[data]).exists() and known.get("data") == data:
         return inputs | {"data_sha256": known["data_sha256"]}
-    options = (
-        {"target": config.target, "split": config.split}
-        if task == "graph"
-        else {"texts": config.uses_texts}
-        if task == "kg"
-        else {}
-    )
+    options = {"texts": config.uses_texts} if task == "kg" else config.model_dump(include={"target", "split"})
     return inputs | {"data_sha256": _data_sha256(task, data, **options)}
 
 

@@ -33,14 +33,11 @@ def predict(run: Run[GraphTask], smiles: Source | Sequence[str | None], *, colum
     parsed, names = dict(canonical_smiles(table)), task.molecules.names or ["prediction"]
     if not parsed:
         raise DetError("none of the SMILES can be read")
-    molecules, values = (
-        encode_smiles((s, 0.0, 0) for s in parsed.values()),
-        torch.full((len(table.others), len(names)), torch.nan),
-    )
-    values[list(parsed)] = task.predict(Padder(molecules, task.device), torch.arange(len(parsed))).view(len(parsed), -1)
-    return with_others(
-        table, pd.DataFrame({"smiles": table.columns["smiles"]} | dict(zip(names, values.T.numpy(), strict=True)))
-    )
+    pad = Padder(encode_smiles((each, 0.0, 0) for each in parsed.values()), task.device)
+    values = torch.full((len(table.others), len(names)), torch.nan)
+    values[list(parsed)] = task.predict(pad, torch.arange(len(parsed))).view(len(parsed), -1)
+    predictions = dict(zip(names, values.T.numpy(), strict=True))
+    return with_others(table, pd.DataFrame({"smiles": table.columns["smiles"]} | predictions))
 
 
 def evaluate(run: Run[GraphTask], split: str = "test") -> dict[str, float]:

@@ -43,9 +43,8 @@ def predict(
 
     if queries is None:
         source, asked, inverse = parts(head, relation, tail)
-        return _answers(task, torch.tensor([[entities[source], relations[asked] + inverse]]), top, known).reset_index(
-            drop=True
-        )
+        query = torch.tensor([[entities[source], relations[asked] + inverse]])
+        return _answers(task, query, top, known).reset_index(drop=True)
     if (head, relation, tail) != (None, None, None):
         raise DetError("give either one query or a table of them")
     table = read_table(queries, Layout(HEADINGS, needed=2, bare=3, advice=TRIPLES.advice), columns)
@@ -77,9 +76,8 @@ def neighbors(run: Run[KGTask], entity: str, top: int = 10) -> pd.DataFrame:
     table = neighbor_table(operator, keys, graph.entities, centre, index.target[edges], fetched, top)
     names = pd.Series(relation_names(graph, labelled=True))[index.relation[edges].tolist()]
     by_node = names.groupby(pd.Index([graph.entities[i] for i in index.target[edges].tolist()])).agg("; ".join)
-    return with_names(
-        graph, table.assign(relation=table["node"].map(by_node).where(table["kind"] == "structural").fillna("")), "node"
-    )
+    table["relation"] = table["node"].map(by_node).where(table["kind"] == "structural").fillna("")
+    return with_names(graph, table, "node")
 
 
 def embeddings(run: Run[KGTask]) -> pd.DataFrame:

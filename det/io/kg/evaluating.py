@@ -50,12 +50,10 @@ def evaluate(
 
     if by is None:
         return metrics(rows[:, 1] >= 0)
-    table = pd.DataFrame(
-        {"relation": graph.relations[r]} | metrics(rows[:, 1] == r) for r in rows[:, 1].unique().tolist()
-    )
-    return with_names(
-        graph, table.sort_values("queries", ascending=False, kind="stable", ignore_index=True), "relation"
-    )
+    asked = rows[:, 1].unique().tolist()
+    table = pd.DataFrame({"relation": graph.relations[r]} | metrics(rows[:, 1] == r) for r in asked)
+    table = table.sort_values("queries", ascending=False, kind="stable", ignore_index=True)
+    return with_names(graph, table, "relation")
 
 
 def _frequency_ranks(task: KGTask, triples: Tensor, known: TripleIndex) -> Tensor:

@@ -53,10 +53,8 @@ def _attended(task: KGTask, query: Tensor) -> Iterator[Row]:
     context, fetched = type(context)(*(part.repeat(len(copies), 1) for part in context)), fetched.repeat(len(copies), 1)
     context.mask[copies[1 : 1 + len(edges)], edges] = False
     fetched[copies[1 + len(edges) :], remote] = -1
-    scores = (
-        model.ask(source.repeat(len(copies)), relation.repeat(len(copies)), context, fetched)
-        @ model.entities(answer)[0]
-    )
+    states = model.ask(source.repeat(len(copies)), relation.repeat(len(copies)), context, fetched)
+    scores = states @ model.entities(answer)[0]
     steps = zip(context.relations[0, edges].tolist(), context.entities[0, edges].tolist(), strict=True)
     found = [("edge", _spelt(task, int(source), [step])) for step in steps]
     found += [("semantic", _spelt(task, entity, [])) for entity in fetched[0, remote].tolist()]
@@ -67,11 +65,8 @@ def _walked(task: KGTask, query: Tensor) -> Iterator[Row]:
     """A path is taken away by scoring on the graph without its edges."""
     model, index, (source, relation, answer) = task.model, task.index, query
     paths: Any = model.paths
-    whole, kept, half = (
-        model(source, relation)[0, answer],
-        (paths.index, paths.counts, paths.links),
-        index.relations // 2,
-    )
+    whole, half = model(source, relation)[0, answer], index.relations // 2
+    kept = paths.index, paths.counts, paths.links
 
     def effect() -> float:
         try:
@@ -100,27 +95,17 @@ def _paths(index: TripleIndex, source: int, answer: int, longest: int) -> list[T
     distance = index.degree.new_full((index.entities,), longest + 1)
     distance[answer] = 0
     for steps in range(longest):
-        distance.scatter_reduce_(
-            0, index.target, torch.where(distance[index.source] == steps, steps + 1, longest + 1), "amin"
-        )
-    visited, rows, chance = (
-        index.degree.new_full((1, 1), source),
-        index.degree.new_zeros(1, 0),
-        torch.ones(1, device=distance.device),
-    )
-    found: list[tuple[float, Tensor]] = []
+        distance[index.target[(distance[index.source] == steps) & (distance[index.target] > steps)]] = steps + 1
+    visited, rows = index.degree.new_full((1, 1), source), index.degree.new_zeros(1, 0)
+    chance, found = torch.ones(1, device=distance.device), list[tuple[float, Tensor]]()
     for left in reversed(range(longest)):
-        walk, edge = index.some_edges(visited[:, -1], index.degree[visited[:, -1]], random=False)
+        degree = index.degree[visited[:, -1]]
+        walk, edge = index.some_edges(visited[:, -1], degree, random=False)
         end = index.target[edge]
-        chance = (
-            (chance / index.degree[visited[:, -1]])[walk]
-            * (distance[end] <= left)
-            * (visited[walk] != end[:, None]).all(1)
-        )
+        chance = (chance / degree)[walk] * (distance[end] <= left) * (visited[walk] != end[:, None]).all(1)
         best = chance.argsort(descending=True, stable=True)[: min(_WIDTH, int(chance.count_nonzero()))]
-        visited, rows = (
-            torch.cat([old[walk[best]], new[best, None]], 1) for old, new in ((visited, end), (rows, edge))
-        )
+        visited = torch.cat([visited[walk[best]], end[best, None]], 1)
+        rows = torch.cat([rows[walk[best]], edge[best, None]], 1)
         chance, arrived = chance[best], end[best] == answer
         found += zip(chance[arrived][:_PATHS].tolist(), rows[arrived], strict=False)
         visited, rows, chance = visited[~arrived], rows[~arrived], chance[~arrived]

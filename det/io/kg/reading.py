@@ -61,10 +61,8 @@ def review(graph: KnowledgeGraph) -> KnowledgeGraph:
     """Warn of held-out triples that are too easy, or that no model can answer."""
     train, held_out = {*map(tuple, graph.train.tolist())}, [*graph.valid.tolist(), *graph.test.tolist()]
     if mirrored := sum(h != t and (t, r, h) in train for h, r, t in held_out):
-        warn(
-            f"{mirrored / len(held_out):.1%} of the held-out triples have their mirror in training, and are "
-            "easy to find"
-        )
+        share = mirrored / len(held_out)
+        warn(f"{share:.1%} of the held-out triples have their mirror in training, and are easy to find")
     if unseen := len(graph.entities) - len(graph.train[:, ::2].unique()):
         warn(f"{unseen} entities occur only in held-out triples, so the model has no edge of theirs to learn from")
     return graph
@@ -92,10 +90,8 @@ def distinct_triples(source: Source, columns: Chosen = None) -> list[Triple]:
 
 def _warn_of_guesses(table: Table) -> None:
     heads, relations, tails = (table.columns[column] for column in HEADINGS)
-    lone = (
-        relations.count(relations[0]) == 1
-        and sum(c.count(n) for c in (heads, tails) for n in (heads[0], tails[0])) == 2
-    )
+    mentions = sum(column.count(name) for column in (heads, tails) for name in (heads[0], tails[0]))
+    lone = relations.count(relations[0]) == 1 and mentions == 2
     like_a_heading = any(heading_key(table.columns[c][0]) in names[:4] for c, names in HEADINGS.items())
     if lone and (like_a_heading or len(set(relations)) < len(relations) / 2):
         warn(f"{table.place(0)} was read as a triple; if it is a header, name the columns head, relation and tail")

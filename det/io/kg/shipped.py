@@ -24,9 +24,8 @@ _SCALE = ".scale"
 def ship(run: Run[KGTask], benchmark: str, folder: Path) -> None:
     """Store a run of `det` or `det-text` on `benchmark`. Each row of a matrix is rounded to 255 levels."""
     graph, tensors = replace(run.task.graph, texts={}, extras={}), dict[str, Tensor]()
-    if graph.stored().sha256() != load_graph(benchmark).stored().sha256() or getattr(
-        run.task.config, "text_score", False
-    ):
+    needs_texts = run.info["settings"].get("text_score") or run.info["settings"].get("text_links")
+    if needs_texts or graph.stored().sha256() != load_graph(benchmark).stored().sha256():
         raise DetError(f"only a run on {benchmark} that needs no text vectors can ship")
     for key, tensor in run.task.model.state_dict().items():
         if tensor.ndim == 2 and tensor.is_floating_point():

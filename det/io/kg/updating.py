@@ -1,7 +1,6 @@
 """The same weights on a larger graph."""
 
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 import torch
@@ -14,6 +13,7 @@ from det.io.kg.names import read_names, with_names
 from det.io.kg.reading import distinct_triples
 from det.io.tables import Chosen, Source
 from det.kg.model import KGModel
+from det.kg.run import new_task
 from det.kg.task import KGTask
 
 
@@ -33,14 +33,10 @@ def update(
     graph, config, (entities, relations) = run.task.graph, run.task.config, lookups(run.task.graph)
     triples = [] if facts is None else distinct_triples(facts, columns)
     embedded = isinstance(run.task.model, KGModel)
-    described = (
-        read_names(names).keys() - set(graph.relations)
-        if names is not None and config.uses_texts and not embedded
-        else set()
-    )
-    new = sorted(
-        name for name in {end for h, _, t in triples for end in (h, t)} | described if entities.get(name) is None
-    )
+    named = {end for head, _, tail in triples for end in (head, tail)}
+    if names is not None and config.uses_texts and not embedded:
+        named |= read_names(names).keys() - set(graph.relations)
+    new = sorted(name for name in named if entities.get(name) is None)
     if new and embedded:
         cause = f"has an embedding for each entity, so it cannot rank the {len(new)} new ones, such as '{new[0]}'"
         raise DetError(f"the model {run.info['model']} {cause}: train it again, or train model=det+inductive")
@@ -57,9 +53,8 @@ def update(
             warn(f"{moved} of the facts were {split} triples, and have left that split")
     graph = replace(graph, entities=[*graph.entities, *new], train=train, valid=splits["valid"], test=splits["test"])
 
-    task = import_module("det.kg.run").new_task(
-        graph if names is None else with_names(graph, names), config.model_dump()
-    )
+    graph = graph if names is None else with_names(graph, names)
+    task = new_task(graph, config.model_dump())
     task.model.load_state_dict(run.task.model.state_dict())
     data, folder = task.graph.stored(), Path(out).expanduser()
     info = {key: value for key, value in run.info.items() if key != "benchmark"}
