@@ -52,16 +52,15 @@ def _fingerprints(path: Path) -> np.ndarray:
 
 
 def _forest(task: GraphTask, features: np.ndarray, seed: int) -> dict[str, float]:
-    """One forest of 200 trees for each target, on the training molecules that have it."""
+    """One forest of 100 trees for each target, on the training molecules that have it."""
     targets, classes = task.molecules.targets.view(len(features), -1), task.metric == "roc_auc"
     predictions = torch.empty_like(targets)
     for column, target in enumerate(targets.T):
         known = task.train[target[task.train].isfinite()]
-        kind = RandomForestClassifier if classes else RandomForestRegressor
-        forest = kind(200, max_features="sqrt" if classes else 1 / 3, random_state=seed).fit(
-            features[known], target[known]
-        )
-        predictions[:, column] = torch.tensor(
-            forest.predict_proba(features)[:, 1] if classes else forest.predict(features)
-        )
+        if classes:
+            forest = RandomForestClassifier(random_state=seed).fit(features[known], target[known])
+            predictions[:, column] = torch.tensor(forest.predict_proba(features)[:, 1])
+        else:
+            forest = RandomForestRegressor(max_features=1 / 3, random_state=seed).fit(features[known], target[known])
+            predictions[:, column] = torch.tensor(forest.predict(features))
     return {split: task.score(predictions[task.members(split)], targets[task.members(split)]) for split in SPLITS[1:]}

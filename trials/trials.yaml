@@ -35,12 +35,10 @@ WN18RR:
     hidden: {hide_fetched: true}
     unshared: {shared_queries: 1}
     four-share: {shared_queries: 4}
-    text: {model: det-text, semantic_neighbors: 8}
-    text-4-light: {model: det-text, fetch_weight: 0.1, fetch_on: embeddings}
-    text-light: {model: det-text, semantic_neighbors: 8, fetch_weight: 0.1, fetch_on: embeddings}
+    text-4-light: {model: det-text, semantic_neighbors: 4, fetch_weight: 0.1, fetch_on: embeddings}
     unfaithful: {fetched_states: cached, fetch_on: embeddings, fetch_weight: 0.1, hide_fetched: true}
     text-no-fetch: {model: det-text, semantic_neighbors: 8, fetch_weight: 0}
-    text-4-no-fetch: {model: det-text, fetch_weight: 0}
+    text-4-no-fetch: {model: det-text, semantic_neighbors: 4, fetch_weight: 0}
     two-blocks: {blocks: 2}
     full-attention: {blocks: 2, implementation: full-attention}
 
