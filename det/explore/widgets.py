@@ -13,7 +13,7 @@ from det.explore.catalog import Entry, catalog
 from det.explore.panes import pane
 from det.explore.sources import Source, is_called, load, search
 
-_STYLE = """<style>.det td, .det th {padding: 0 .5em; line-height: 1.5}
+_STYLE = """<style>.det td, .det th {padding: 0 .5em; line-height: 1.5; text-align: left}
 .det-key {line-height: 1.3; color: var(--jp-ui-font-color2)}</style>"""
 _FIRST = "dog"  # what the explorer opens on, where a graph has it
 
