@@ -99,7 +99,7 @@ def read_table(source: Source, layout: Layout, chosen: Chosen = None) -> Table:
     else:
         name, (header, cells) = str(source), _parse(str(source), _lines(Path(source).expanduser()), layout)
     if not (header or places or layout.bare):
-        known = " and ".join(f"'{options[0]}'" for options in layout.headings.values())
+        known = " and ".join(f"'{options[0]}'" for options in islice(layout.headings.values(), layout.needed))
         raise DetError(f"{name} needs a header that names its columns, such as {known}{layout.advice}")
 
     headings = header or ([f"column {n + 1}" for n in cells] if places else list(layout.headings))
