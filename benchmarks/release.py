@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,10 @@ import yaml
 from benchmarks.measuring import Row, settings_of, trained
 
 RELEASE = "66ad376"
-# A small model of FB15k-237. The release's MRR after its three epochs is the goal.
-SMALL: dict[str, Any] = {"width": 96, "expansion": 1, "epochs": 3, "batch_size": 1024, "lr": 0.008, "neighbors": 32}
+# A small model of FB15k-237. The release's MRR after its two epochs is the goal.
+SMALL: dict[str, Any] = {"width": 96, "expansion": 1, "epochs": 2, "batch_size": 1024, "lr": 0.008, "neighbors": 32}
 SMALL |= {"hide": "pair", "dropout": 0, "source_dropout": 0.3, "embedding_dropout": 0.15, "answer_dropout": 0.1}
-SMALL |= {"label_smoothing": 0.25, "validate_every": 100}
-SHARED = {"shared_queries": 8, "epochs": 4}
+SMALL |= {"label_smoothing": 0.25, "validate_every": 100, "search_every": 100, "fetch_weight": 0.1}
 
 
 def throughput(scratch: Path) -> Iterator[Row]:
@@ -32,11 +32,13 @@ def throughput(scratch: Path) -> Iterator[Row]:
 
 
 def time_to_mrr(scratch: Path) -> Iterator[Row]:
-    sides = (SMALL | SHARED, Path()), (SMALL, _released(scratch))
-    runs = [trained("kg", "FB15k-237", scratch / "run", *side) for side in sides]
-    ours, theirs = (run["seconds"]["steps"] + run["seconds"]["search"] for run in runs)
+    """Ours is the shortest whole run, from three epochs up, that reaches the release's validation MRR."""
+    old = trained("kg", "FB15k-237", scratch / "run", SMALL, _released(scratch))
+    runs = (trained("kg", "FB15k-237", scratch / "run", SMALL | {"shared_queries": 8, "epochs": n}) for n in count(3))
+    new = next(run for run in runs if run["curve"][-1]["mrr"] >= old["curve"][-1]["mrr"])
+    ours, theirs = (run["seconds"]["steps"] + run["seconds"]["search"] for run in (new, old))
     yield Row("time-to-mrr-vs-release", ours, theirs, theirs / ours, "s")
-    ours, theirs = (run["curve"][-1]["mrr"] for run in runs)
+    ours, theirs = (run["curve"][-1]["mrr"] for run in (new, old))
     yield Row("mrr-vs-release", ours, theirs, ours / theirs, "MRR")
 
 

@@ -30,17 +30,15 @@ def score(
     true = task.graph.valid[fixed_sample(len(task.graph.valid), _CALIBRATION)]
     false = _corrupted(task, true) if negatives is None else numbered_triples(task.graph, negatives, columns)[2]
     false = false[fixed_sample(len(false), _CALIBRATION)]
-    known = torch.cat([true, false])
-    features, labels = _features(task, torch.cat([known, asked])), torch.arange(len(known)) < len(true)
-    weights, biases = _fit(features[: len(known)], known[:, 1], labels, len(task.graph.relations))
-    features = features[len(known) :]
-    found = {"score": features[:, :2].mean(1), "probability": (features @ weights + biases[asked[:, 1]]).sigmoid()}
+    everything, labels = torch.cat([true, false, asked]), torch.arange(len(true) + len(false)) < len(true)
+    features = _features(task, everything)
+    found = {"score": features[len(labels) :, :2].mean(1), "probability": _fit(features, everything[:, 1], labels)}
     given = with_others(table, pd.DataFrame(table.columns)).rename(columns={key: f"{key} (input)" for key in found})
     return given.join(pd.DataFrame({key: values.numpy() for key, values in found.items()}, rows))
 
 
 def _features(task: KGTask, triples: Tensor) -> Tensor:
-    """For each direction: the log-probability among the answers that training lacks, and how many it has. Then a 1."""
+    """For each direction: the log-probability among the answers that training lacks, and how many it has."""
     parts = []
     for batch, scores in scored_chunks(task, both_directions(triples, len(task.graph.relations))):
         source, relation, answer = batch.unbind(1)
@@ -48,25 +46,31 @@ def _features(task: KGTask, triples: Tensor) -> Tensor:
         scores[task.index.answers(source, relation)] = -torch.inf
         chance = own[:, 0] - scores.scatter_(1, answer[:, None], own).logsumexp(1)
         parts.append(torch.stack([chance, task.index.answer_range(source, relation)[1].log1p()], 1).cpu())
-    return F.pad(torch.stack(torch.cat(parts).chunk(2), 2).flatten(1).double(), (0, 1), value=1)
+    return torch.stack(torch.cat(parts).chunk(2), 2).flatten(1).double()
 
 
-def _fit(features: Tensor, relation: Tensor, labels: Tensor, relations: int) -> tuple[Tensor, Tensor]:
-    """A logistic regression with a bias for each relation, in which both classes weigh the same."""
-    weights, biases = (features.new_zeros(size, requires_grad=True) for size in (features.size(1), relations))
-    optimizer = torch.optim.LBFGS([weights, biases], max_iter=200, line_search_fn="strong_wolfe")
-    balance = len(labels) / 2 / labels.long().bincount()[labels.long()]
+def _fit(features: Tensor, relation: Tensor, labels: Tensor) -> Tensor:
+    """The probabilities of the rows after the labelled ones, by a logistic regression with balanced classes.
+
+    Each relation has its own weights and bias, which a penalty draws to those that all relations share.
+    """
+    known, (relations, relation) = len(labels), relation.unique(return_inverse=True)
+    x = (features - features[:known].mean(0)) / (2 * features[:known].std(0) + 1e-3)
+    x = F.pad(x, (0, 1), value=1)
+    shared, own = (x.new_zeros(rows, x.size(1), requires_grad=True) for rows in (1, len(relations)))
+    optimizer = torch.optim.LBFGS([shared, own], max_iter=200, line_search_fn="strong_wolfe")
+    balance = known / 2 / labels.long().bincount()[labels.long()]
 
     def loss() -> Tensor:
         optimizer.zero_grad()
-        logits = features @ weights + biases[relation]
+        logits = (x[:known] * (shared + own[relation[:known]])).sum(1)
         total = F.binary_cross_entropy_with_logits(logits, labels.double(), balance.double(), reduction="sum")
-        total = total + biases.square().sum() / 2 + weights[:-1].square().sum() / 2
+        total = total + own.square().sum() / 2 + shared.square().sum() / 72
         total.backward()
         return total
 
     optimizer.step(loss)
-    return weights.detach(), biases.detach()
+    return (x[known:] * (shared + own[relation[known:]])).sum(1).sigmoid().detach()
 
 
 def _corrupted(task: KGTask, true: Tensor) -> Tensor:
