@@ -29,6 +29,8 @@ from det.kg.task import KGTask
 GOAL, PATIENCE = 0.42, 45 * 60  # the MRR, and the seconds that PyKEEN may take
 SEEDS = 0, 1, 2
 ROTATE: dict[str, Any] = {"width": 32, "batch": 1024, "negatives": 16, "lr": 0.01, "margin": 3}
+QUICK_DET = QUICK | {"negatives": 512, "embedding_dropout": 0, "answer_dropout": 0, "embedding_lr": 0.02}
+QUICK_DET |= {"semantic_neighbors": 2, "shortlist": 8, "search_every": 5, "fetch_on": "embeddings", "fetch_weight": 0.1}
 QUICK_PLUS = QUICK | {  # the paths do nearly all the work, so DET is tiny
     "width": 16,
     "neighbors": 2,
@@ -49,7 +51,7 @@ def race(_: Path) -> Iterator[Row]:
     graph, times = kg.load_graph("WN18RR"), []
     for seed in SEEDS:
         shared = {"quantized_search": DEVICE.type == "cpu", "seed": seed}
-        task, task_plus = (new_task(graph, settings | shared) for settings in (QUICK, QUICK_PLUS))
+        task, task_plus = (new_task(graph, settings | shared) for settings in (QUICK_DET, QUICK_PLUS))
         times.append((_ours(task), _ours(task_plus), _theirs(task, **ROTATE)))
     ours, plus, theirs = map(median, zip(*times, strict=True))
     yield Row("time-to-mrr-vs-pykeen", ours, theirs, theirs / ours, "s")

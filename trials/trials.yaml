@@ -26,7 +26,6 @@ WN18RR:
     hide_fetched: false
   trials:
     base: {}
-    structural: {semantic: false}
     live: {fetched_states: live}
     unfaithful: &first
       {shared_queries: 1, fetched_states: cached, fetch_on: embeddings, fetch_weight: 0.1, hide_fetched: true}
@@ -90,11 +89,6 @@ Cora: &nodes
     unfaithful: {semantic_dropout: 0.7, fetch_weight: 0.1}
 
 CiteSeer: {<<: *nodes, data: CiteSeer}
-
-PubMed:
-  <<: *nodes
-  data: PubMed
-  base: {splits: 1}
 
 Texas:
   task: node
