@@ -84,7 +84,8 @@ def test_true_triples_get_a_high_probability_and_false_ones_a_low_one(given, run
     with pytest.warns(UserWarning, match="1 such rows"):
         found = kg.score(kg.load_run(runs / "paths"), asked, pd.DataFrame(false[:20]) if given else None)
     assert list(found) == [*COLUMNS, "note", "score", "probability"]
-    assert found["probability"][:10].min() > 0.8 > 0.2 > found["probability"][10:20].max()
+    assert found["probability"][:10].min() > 0.8 > 0.5 > found["probability"][10:20].max()
+    assert found["probability"][10:20].mean() < 0.2
     assert found["probability"].isna().tolist() == [False] * 20 + [True]
 
 

@@ -37,9 +37,9 @@ def test_sparse_training_equals_dense_training_when_every_entity_is_in_every_ste
 def test_a_sparse_gradient_is_clipped_as_torch_clips_a_dense_one():
     sparse, dense = (tiny_task("kg", sparse_updates=s)[0] for s in (True, False))
     torch.manual_seed(0)
-    Optimizer(sparse.model, sparse.config, 1, torch.float32).step(100 * sparse.loss(sparse.queries), 0)
+    Optimizer(sparse.model, sparse.config, 1, torch.float32).step(100 * sparse.loss(sparse.queries[:, None]), 0)
     torch.manual_seed(0)
-    (100 * dense.loss(dense.queries)).backward()
+    (100 * dense.loss(dense.queries[:, None])).backward()
     assert torch.nn.utils.clip_grad_norm_(dense.model.parameters(), 1.0) > 1
     close([p.grad.to_dense() for p in sparse.model.parameters()], [p.grad for p in dense.model.parameters()])
 

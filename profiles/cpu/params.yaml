@@ -276,11 +276,10 @@ graph:
 planted:
   Families: {data: Families, seeds: *three}
   Families-in-noise: {data: Families-in-noise, seeds: *three, settings: {hops: 0, search_every: 5}}
-  Twins: &twins
+  Twins:
     data: Twins
     seeds: *three
-    settings: &twin-settings {width: 64, expansion: 1, epochs: 20, shared_queries: 2, negatives: 256, semantic_neighbors: 1}
-  Twins-among-four: {<<: *twins, dataset: Twins-among-four, settings: {<<: *twin-settings, semantic_neighbors: 4}}
+    settings: {width: 64, expansion: 1, epochs: 20, shared_queries: 2, negatives: 256, semantic_neighbors: 1}
 
 # Your datasets, such as `Elements: {task: kg, data: examples/elements.csv}`.
 own: {}
