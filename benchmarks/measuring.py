@@ -55,7 +55,9 @@ def settings_of(section: str, name: str) -> dict[str, Any]:
 
 def trained(task: str, data: str | Path, run: Path, settings: dict[str, Any], code: Path = Path()) -> dict[str, Any]:
     """The run.json of `det train` in a process of its own, by the det in the folder `code`, with its `wall` seconds."""
-    command = [sys.executable, "-m", "det", "train", task, data, "--out", run, "--overwrite"]
+    # A child starts with its parent's peak of memory, so a small process stands between.
+    command = [sys.executable, "-c", "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))"]
+    command += [sys.executable, "-m", "det", "train", task, data, "--out", run, "--overwrite"]
     command += [f"--set={key}={value}" for key, value in settings.items()]
     env = os.environ | {"DET_DATA": str(data_folder().resolve())}
     wall = seconds(lambda: subprocess.run(command, check=True, cwd=code, env=env))
