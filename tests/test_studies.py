@@ -38,8 +38,7 @@ def test_a_planted_relative_is_remote_and_alone_holds_the_answer(name):
 
 def test_det_with_its_defaults_solves_the_planted_families_and_the_structural_model_guesses(tmp_path):
     accuracy = {
-        row["model"]: row["metrics"]["test"]["accuracy"]
-        for row in run_arms("Families", 0, {"device": "cpu"}, tmp_path)
+        row["model"]: row["metrics"]["test"]["accuracy"] for row in run_arms("Families", 0, {"device": "cpu"}, tmp_path)
     }
     assert min(accuracy["det"], accuracy["true-relatives"]) > 90
     assert max(accuracy["structural"], accuracy["det-random-neighbors"]) < 35
