@@ -45,7 +45,7 @@ test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -rs --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -ra --numprocesses 2 --dist worksteal
 
 # It needs an idle machine. `make bench ONLY="evaluate scale"` repeats some parts, and keeps the other rows.
 bench: install

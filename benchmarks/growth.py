@@ -19,7 +19,7 @@ _draw = np.random.default_rng(0)
 def growth(scratch: Path) -> Iterator[Row]:
     def pair(name: str, task: str, large: Path, small: Path, **settings: Any) -> Iterator[Row]:
         runs = [trained(task, data, scratch / "run", settings) for data in (large, small)]
-        times = [run["seconds"]["steps"] + run["seconds"]["search"] * (task == "node") for run in runs]
+        times = [run["seconds"]["steps"] + run["seconds"]["search"] for run in runs]
         yield _row(f"{name}-time", *times, unit="s")
         yield _row(f"{name}-memory", *(run["peak_memory_gb"] for run in runs), unit="GB")
 

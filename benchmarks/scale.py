@@ -4,15 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch import Tensor
-
 from benchmarks import generated
 from benchmarks.measuring import Row, trained
 from benchmarks.search import recall
 from det import kg
-from det.kg.index import both_directions
-from det.kg.ranking import filtered_ranks, rank_metrics
+from det.io.kg.evaluating import frequency_ranks
+from det.kg.ranking import rank_metrics
 from det.kg.task import KGTask
 
 SIZES = 100_000, 1_000_000
@@ -48,13 +45,4 @@ def _train(scratch: Path, entities: int, **settings: Any) -> dict[str, Any]:
 
 
 def _popularity_mrr(task: KGTask) -> float:
-    """The validation MRR of ranking entities by how often they answer the relation in training."""
-    index = task.index
-    counts = torch.zeros(index.relations, index.entities, device=task.device)
-    counts.index_put_((index.relation, index.target), counts.new_ones(()), accumulate=True)
-
-    def score(_: Tensor, relation: Tensor) -> Tensor:
-        return counts[relation]
-
-    queries = both_directions(task.ranked_triples("valid"), len(task.graph.relations)).to(task.device)
-    return rank_metrics(filtered_ranks(score, queries, task.known))["mrr"]
+    return rank_metrics(frequency_ranks(task, task.ranked_triples("valid"), task.known))["mrr"]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from det.core.errors import DetError
 
 TASKS = ("kg", "node", "graph")
+ITEMS = {"kg": "entities", "node": "nodes", "graph": "molecules"}  # what a message calls each task's data
 FETCHING = ("kg", "node")  # nothing is fetched on molecules
 CONTROL = "det-random-neighbors"
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from det import DetError
 from det.arguments import new_parser
+from det.arms import ITEMS, TASKS
 
-_ITEMS = {"kg": "entities", "node": "nodes", "graph": "molecules"}
 _PREDICT_FLAGS = {
     "kg": {"file", "head", "relation", "tail", "top", "known", "columns"},
     "node": {"known"},
@@ -119,13 +119,13 @@ def _embeddings(arguments: argparse.Namespace) -> str:
     )
 
 
-def _open(folder: str, tasks: Sequence[str] = ("kg", "node", "graph")) -> tuple[ModuleType, Any]:
+def _open(folder: str, tasks: Sequence[str] = TASKS) -> tuple[ModuleType, Any]:
     from det.core.folders import read_manifest
 
     name = read_manifest(Path(folder).expanduser())["task"]
     if name not in tasks:
-        wanted = " and ".join(_ITEMS[task] for task in tasks)
-        raise DetError(f"{folder} holds a run on {_ITEMS[name]}, and this command is for {wanted}")
+        wanted = " and ".join(ITEMS[task] for task in tasks)
+        raise DetError(f"{folder} holds a run on {ITEMS[name]}, and this command is for {wanted}")
     task = import_module(f"det.{name}")
     return task, task.load_run(folder)
 

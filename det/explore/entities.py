@@ -56,7 +56,7 @@ def reasons(source: Source, entity: str, relation: str | None, answer: str) -> p
     id, described = source.look_up("kg", entity, relation)
     if source.evidence is None:
         raise DetError(f"a record holds no model to ask for reasons.{source.advice}")
-    return source.evidence(id, described["relation"], source.look_up("kg", answer)[0])
+    return source.evidence(id, described["relation"], source.id_of(answer))
 
 
 def _named(table: pd.DataFrame, source: Source) -> pd.DataFrame:

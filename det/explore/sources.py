@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import pandas as pd
 
 from det import graph, kg, node
-from det.arms import BASELINES
+from det.arms import BASELINES, ITEMS
 from det.core.errors import DetError
 from det.core.files import read_json
 from det.core.folders import read_manifest
@@ -23,7 +23,6 @@ from det.kg.describe import describe as describe_entity
 from det.kg.describe import relation_names
 from det.node.describe import describe as describe_nodes
 
-ITEMS = {"kg": "entities", "node": "nodes", "graph": "molecules"}
 _TARGETS = {"ZINC": "constrained solubility", "NCI-TPSA": "polar surface area", "PCQM4Mv2-sample": "HOMO-LUMO gap"}
 
 
@@ -49,18 +48,21 @@ class Source:
         """The id that `name` is or stands for, and its description."""
         if task != self.task:
             raise DetError(f"this view shows {ITEMS[task]}, and that run has {ITEMS[self.task]}")
-        name = str(name)
-        by_name = [i for i, n in self.names.items() if n.casefold() == name.casefold()]
-        # A node's id is only its row, so its name comes first.
-        ids = [name] if name in self.names and not (task == "node" and by_name) else by_name
-        if len(ids) > 1:
-            raise DetError(f"'{name}' is the name of several {ITEMS[task]}: give one of the ids {', '.join(ids)}")
-        if not ids:
-            raise DetError(self.lacks(name) + _near(list(search(self, name, 5)["name"])))
-        found = self.describe(ids[0], relation)
+        id = self.id_of(str(name))
+        found = self.describe(id, relation)
         if relation not in (None, found.get("relation")):
             raise DetError(f"this extract asks only '{found['relation']}' of '{name}'.{self.advice}")
-        return ids[0], found
+        return id, found
+
+    def id_of(self, name: str) -> str:
+        if name in self.names and self.task != "node":  # a node's id is only its row, so its name comes first
+            return name
+        ids = [i for i, n in self.names.items() if n.casefold() == name.casefold()]
+        if len(ids) > 1:
+            raise DetError(f"'{name}' is the name of several {ITEMS[self.task]}: give one of the ids {', '.join(ids)}")
+        if not ids and name not in self.names:
+            raise DetError(self.lacks(name) + _near(list(search(self, name, 5)["name"])))
+        return ids[0] if ids else name
 
     def lacks(self, name: str) -> str:
         return f"'{name}' is not among these {len(self.names):,} {ITEMS[self.task]}.{self.advice}"
@@ -75,7 +77,7 @@ def load(path: str | Path) -> Source:
 def search(source: Source, text: str, top: int = 20) -> pd.DataFrame:
     """The `id` and `name` of the best matches: those that contain `text` or, if none does, those spelt like it."""
     text, names = text.strip().casefold(), source.names
-    ids = [i for i, name in names.items() if text in name.casefold() or is_called(source, i, text)]
+    ids = [i for i, name in names.items() if text in name.casefold() or (source.task == "kg" and text == i.casefold())]
     if text:
         ids.sort(key=lambda i: (len(names[i]), names[i]))
         ids.sort(key=lambda i: (not is_called(source, i, text), not names[i].casefold().startswith(text)))
@@ -135,6 +137,7 @@ def _kg_run(folder: Path) -> Source:
     labels, relations = dict(task.graph.labels), relation_names(task.graph)[:-1]
     numbers = {id: number for number, id in enumerate(task.graph.entities)}
 
+    @lru_cache(8)  # each view of one query asks again
     def describe(entity: str, relation: str | None) -> Record:
         if relation is not None and relation not in relations:
             raise DetError(f"unknown relation '{relation}'.{_near(get_close_matches(relation, relations))}")

@@ -105,7 +105,10 @@ class GraphTask:
         return torch.stack(each).nanmean().item()
 
     def evaluate(self, split: str) -> dict[str, float]:
-        score = self.score(*self.outcomes(split))
+        return self.metrics(split, *self.outcomes(split))
+
+    def metrics(self, split: str, predictions: Tensor, targets: Tensor) -> dict[str, float]:
+        score = self.score(predictions, targets)
         if math.isnan(score) and split != "valid":  # on validation data, the trainer takes it for divergence
             raise DetError(f"the {split} molecules are all of one class, so they have no ROC-AUC")
         return {self.metric: score}

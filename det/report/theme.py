@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from IPython.display import Image, Markdown, display
@@ -37,10 +36,10 @@ def palette(names: Iterable[str]) -> dict[str, str]:
     return {name: COLOURS[number % len(COLOURS)] for number, name in enumerate(dict.fromkeys(names))}
 
 
-def forest(axes: Axes, table: pd.DataFrame, labels: Iterable[str], zero: float = 0, **style: Any) -> None:
+def forest(axes: Axes, table: pd.DataFrame, labels: Iterable[str], zero: float = 0) -> None:
     """A row for each estimate of `table`, with its interval, and a cross for the paper's figure."""
     places, reach = range(len(table)), [table["value"] - table["low"], table["high"] - table["value"]]
-    axes.errorbar(table["value"], places, xerr=reach, fmt="o", color=BLUE, label="Ours, with 95% interval", **style)
+    axes.errorbar(table["value"], places, xerr=reach, fmt="o", color=BLUE, label="Ours, with 95% interval")
     if "paper" in table and table["paper"].notna().any():
         axes.plot(table["paper"], places, "x", color=RED, label="The paper's (quoted)")
     axes.axvline(zero, color=GREY, linewidth=0.6)

@@ -45,4 +45,4 @@ def evaluate(run: Run[GraphTask], split: str = "test") -> dict[str, float]:
     task, (predictions, targets) = run.task, run.task.outcomes(split)
     median = task.molecules.targets[task.train].nanmedian(0).values.expand_as(targets).contiguous()
     spread = interval(lambda chosen: task.score(predictions[chosen], targets[chosen]), len(targets))
-    return run.evaluate(split) | spread | {"baseline": task.score(median, targets)}
+    return task.metrics(split, predictions, targets) | spread | {"baseline": task.score(median, targets)}

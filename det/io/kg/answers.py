@@ -7,7 +7,7 @@ from torch import Tensor
 from det.core.errors import DetError, warn
 from det.core.runs import Run
 from det.io.answers import check_top, neighbor_table, with_others
-from det.io.kg.asking import det_of, lookups, scored_chunks, warn_of_unknown, with_names
+from det.io.kg.asking import lookups, scored_chunks, warn_of_unknown, with_names
 from det.io.kg.reading import HEADINGS, TRIPLES
 from det.io.tables import Chosen, Layout, Source, read_table
 from det.kg.describe import relation_names
@@ -82,19 +82,22 @@ def neighbors(run: Run[KGTask], entity: str, top: int = 10) -> pd.DataFrame:
 
 def embeddings(run: Run[KGTask]) -> pd.DataFrame:
     """Each entity's embedding, indexed by its id."""
-    values = det_of(run.task).entities.weight[:-1].detach().cpu().numpy()
+    if not isinstance(run.task.model, KGModel):
+        raise DetError("this model has no entity embeddings and fetches no neighbours by them")
+    values = run.task.model.entities.weight[:-1].detach().cpu().numpy()
     return pd.DataFrame(values, pd.Index(run.task.graph.entities, name="entity"), copy=True)
 
 
 def _answers(task: KGTask, queries: Tensor, top: int, known: bool) -> pd.DataFrame:
     """The answers to rows (source, relation), indexed by the row's position."""
     index, parts = task.index, []
+    with_loops = index.relation[index.source == index.target]
     if unseen := [task.graph.entities[i] for i in queries[:, 0].unique().tolist() if not index.degree[i]]:
         warn(f"the model never saw {len(unseen)} of the asked entities in a training triple, such as '{unseen[0]}'")
     for batch, scores in scored_chunks(task, queries):
         if not known:
             scores[task.known.answers(*batch.unbind(1))] = -torch.inf
-            rows = (~torch.isin(batch[:, 1], index.relation[index.source == index.target])).nonzero()[:, 0]
+            rows = (~torch.isin(batch[:, 1], with_loops)).nonzero()[:, 0]
             scores[rows, batch[rows, 0]] = -torch.inf
         parts.append(scores.topk(min(top, index.entities)))
     scores, ids = (torch.cat(side).cpu() for side in zip(*parts, strict=True))

@@ -11,7 +11,6 @@ from det.io.answers import Names
 from det.io.kg.reading import TRIPLES, triples_of
 from det.io.tables import Chosen, Source, Table, read_table
 from det.kg.graph import KnowledgeGraph
-from det.kg.model import KGModel
 from det.kg.task import KGTask
 
 
@@ -49,9 +48,3 @@ def scored_chunks(task: KGTask, queries: Tensor) -> Iterator[tuple[Tensor, Tenso
         with torch.no_grad():
             scores = task.model(batch[:, 0], batch[:, 1])
         yield batch, scores
-
-
-def det_of(task: KGTask) -> KGModel:
-    if not isinstance(task.model, KGModel):
-        raise DetError("this model has no entity embeddings and fetches no neighbours by them")
-    return task.model

@@ -41,7 +41,7 @@ def evaluate(
         known = TripleIndex(everything, len(graph.entities), len(graph.relations))
         task.model.eval().cache_states()
         ranks = filtered_ranks(task.model, both_directions(rows, len(graph.relations)).to(task.device), known)
-    ranks, baseline = ranks.view(2, -1), _frequency_ranks(task, rows, known).view(2, -1)
+    ranks, baseline = ranks.view(2, -1), frequency_ranks(task, rows, known).view(2, -1)
 
     def metrics(chosen: Tensor) -> dict[str, float]:
         each = ranks[:, chosen].reciprocal().mean(0)  # a triple's two queries stay together
@@ -56,7 +56,8 @@ def evaluate(
     return with_names(graph, table, "relation")
 
 
-def _frequency_ranks(task: KGTask, triples: Tensor, known: TripleIndex) -> Tensor:
+def frequency_ranks(task: KGTask, triples: Tensor, known: TripleIndex) -> Tensor:
+    """The filtered ranks of `triples`, if entities are ranked by how often they answer the relation."""
     facts = torch.cat([task.graph.train, task.graph.extras.get("new_facts", triples[:0])])
     _, relation, answer = both_directions(facts, len(task.graph.relations)).to(task.device).T
     shape = task.index.relations, task.index.entities

@@ -5,6 +5,8 @@ import json
 from itertools import combinations
 from pathlib import Path
 
+import torch
+
 from det.core.data import SPLITS
 from det.core.errors import DetError, warn
 from det.io.tables import Chosen, Layout, Source, Table, file_in, heading_key, read_table
@@ -59,8 +61,11 @@ def split_triples(source: Source, seed: int, columns: Chosen = None) -> Knowledg
 
 def review(graph: KnowledgeGraph) -> KnowledgeGraph:
     """Warn of held-out triples that are too easy, or that no model can answer."""
-    train, held_out = {*map(tuple, graph.train.tolist())}, [*graph.valid.tolist(), *graph.test.tolist()]
-    if mirrored := sum(h != t and (t, r, h) in train for h, r, t in held_out):
+    held_out = torch.cat([graph.valid, graph.test])
+    # Only these can be mirrors. A set of all the triples of a large graph would take much memory.
+    near = torch.isin(graph.train[:, 0], held_out[:, 2]) & torch.isin(graph.train[:, 2], held_out[:, 0])
+    train = {*map(tuple, graph.train[near].tolist())}
+    if mirrored := sum(h != t and (t, r, h) in train for h, r, t in held_out.tolist()):
         share = mirrored / len(held_out)
         warn(f"{share:.1%} of the held-out triples have their mirror in training, and are easy to find")
     if unseen := len(graph.entities) - len(graph.train[:, ::2].unique()):

@@ -48,4 +48,4 @@ def evaluate(run: Run[NodeTask], split: str = "test") -> dict[str, float]:
     task, hits = run.task, run.task.hits(split).cpu()
     commonest = task.y[task.members[split_number(split)]] == task.y[task.members[0]].mode().values
     spread = interval(lambda chosen: 100 * hits[chosen].mean().item(), len(hits))
-    return run.evaluate(split) | spread | {"baseline": 100 * commonest.double().mean().item()}
+    return {"accuracy": 100 * hits.mean().item()} | spread | {"baseline": 100 * commonest.double().mean().item()}
