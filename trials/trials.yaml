@@ -35,6 +35,31 @@ WN18RR:
     text-4-no-fetch: {model: det-text, semantic_neighbors: 4, fetch_weight: 0}
     text-4-light: {model: det-text, semantic_neighbors: 4, fetch_weight: 0.1, fetch_on: embeddings}
 
+# The size of the cpu profile's short runs.
+WN18RR-short:
+  task: kg
+  data: WN18RR
+  base:
+    width: 96
+    expansion: 1
+    epochs: 20
+    batch_size: 1024
+    shared_queries: 2
+    lr: 0.012
+    embedding_lr: 0.02
+    dropout: 0
+    source_dropout: 0.6
+    embedding_dropout: 0.25
+    label_smoothing: 0.25
+    masked_answers: 32
+    search_every: 5
+    validate_every: 20
+    fetch_weight: 1
+    hide_fetched: false
+  trials:
+    hide-fetched: {hide_fetched: true}
+    light: {fetch_weight: 0.1}
+
 FB15k-237:
   task: kg
   data: FB15k-237
