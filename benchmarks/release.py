@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 from collections.abc import Iterator
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -32,9 +31,10 @@ def throughput(scratch: Path) -> Iterator[Row]:
 
 
 def time_to_mrr(scratch: Path) -> Iterator[Row]:
-    """Ours is the shortest whole run, from three epochs up, that reaches the release's validation MRR."""
+    """Ours is the shortest whole run that reaches the release's validation MRR. The runs grow by a quarter epoch."""
     old = trained("kg", "FB15k-237", scratch / "run", SMALL, _released(scratch))
-    runs = (trained("kg", "FB15k-237", scratch / "run", SMALL | {"shared_queries": 8, "epochs": n}) for n in count(3))
+    shared = SMALL | {"shared_queries": 8, "muon_every": 4, "epochs": 4}
+    runs = (trained("kg", "FB15k-237", scratch / "run", shared | {"max_steps": steps}) for steps in range(300, 540, 33))
     new = next(run for run in runs if run["curve"][-1]["mrr"] >= old["curve"][-1]["mrr"])
     ours, theirs = (run["seconds"]["steps"] + run["seconds"]["search"] for run in (new, old))
     yield Row("time-to-mrr-vs-release", ours, theirs, theirs / ours, "s")

@@ -132,3 +132,13 @@ def test_muon_follows_torchs():
         for optimizer in optimizers:
             optimizer.step()
     torch.testing.assert_close(ours, theirs, atol=0.005, rtol=0)  # theirs is in bfloat16; entries are about 0.05
+
+
+def test_muon_catches_up_on_the_steps_that_it_sits_out():
+    always, seldom = (torch.zeros(8, 16, requires_grad=True) for _ in range(2))
+    always.grad = seldom.grad = torch.randn(8, 16)
+    optimizers = Muon([always], 0.1, 0, torch.float32), Muon([seldom], 0.1, 0, torch.float32, every=3)
+    for step in range(1, 7):
+        for optimizer in optimizers:
+            optimizer.step()
+        assert torch.allclose(always, seldom, atol=1e-4) == (step % 3 == 0)

@@ -57,6 +57,7 @@ WN18RR-short:
     fetch_weight: 1
     hide_fetched: false
   trials:
+    base: {}
     hide-fetched: {hide_fetched: true}
     light: {fetch_weight: 0.1}
 
@@ -86,12 +87,40 @@ FB15k-237:
     32-neighbours: {neighbors: 32}
     two-blocks: {blocks: 2}
 
+# The size of the cpu profile's short runs, with half their epochs.
+FB15k-237-short:
+  task: kg
+  data: FB15k-237
+  base:
+    width: 96
+    expansion: 1
+    epochs: 4
+    batch_size: 1024
+    shared_queries: 8
+    lr: 0.008
+    neighbors: 32
+    hide: pair
+    dropout: 0
+    source_dropout: 0.3
+    embedding_dropout: 0.15
+    answer_dropout: 0.1
+    label_smoothing: 0.25
+    validate_every: 4
+    muon_every: 4
+    fetch_weight: 1
+    hide_fetched: false
+  trials:
+    base: {}
+    unfaithful: {hide_fetched: true, fetch_weight: 0.1}
+
 ZINC:
   task: graph
   data: ZINC
   base: {width: 64, blocks: 1, epochs: 12, validate_every: 12}
   trials:
     base: {}
+    one-semantic-head: {semantic_heads: 1}
+    seldom-muon: {muon_every: 2}
     four-heads: {heads: 4, semantic_heads: 4}
     walks: {walks: 16}
     bond-layers: {bond_layers: 6}

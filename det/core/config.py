@@ -41,6 +41,7 @@ class Config(BaseModel):
 
     epochs: Size = 30
     optimizer: Literal["muon", "adamw"] = "muon"
+    muon_every: Size = 1
     lr: Rate = 3e-3
     embedding_lr: Rate = 1e-2
     weight_decay: Weight = 0.05

@@ -17,10 +17,15 @@ class Muon(torch.optim.Optimizer):
 
     It follows `torch.optim.Muon` with `adjust_lr_fn="match_rms_adamw"`. That one takes a matrix at a time,
     always in bfloat16, which many CPUs emulate slowly. This one takes all matrices of a shape at once, in `dtype`.
+
+    Orthogonalising can take a third of a step on a CPU, and momentum turns slowly. So the matrices may move only once
+    in `every` steps, and then as many times as far.
     """
 
-    def __init__(self, matrices: list[Tensor], lr: float, weight_decay: float, dtype: torch.dtype) -> None:
-        self.dtype = dtype
+    def __init__(
+        self, matrices: list[Tensor], lr: float, weight_decay: float, dtype: torch.dtype, every: int = 1
+    ) -> None:
+        self.dtype, self.every = dtype, every
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[tuple(sorted(matrix.shape))].append(matrix)
@@ -29,12 +34,16 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            matrices, lr = group["params"], group["lr"]
+            matrices, lr = group["params"], group["lr"] * self.every
             gradient = torch.stack([_wide(matrix.grad) for matrix in matrices])
             state = self.state[matrices[0]]
             if not state:
-                state["momentum"] = torch.zeros_like(gradient)
-            updates = _orthogonalize(gradient.lerp_(state["momentum"].lerp_(gradient, 0.05), 0.95), self.dtype)
+                state.update(momentum=torch.zeros_like(gradient), steps=0)
+            state["momentum"].lerp_(gradient, 0.05)
+            state["steps"] += 1
+            if state["steps"] % self.every:
+                continue
+            updates = _orthogonalize(gradient.lerp_(state["momentum"], 0.95), self.dtype)
             for matrix, update in zip(matrices, updates, strict=True):
                 _wide(matrix).mul_(1 - lr * group["weight_decay"]).sub_(update, alpha=lr * 0.2 * update.size(1) ** 0.5)
 
@@ -95,7 +104,7 @@ class Optimizer:
             torch.optim.AdamW(groups, config.lr, _BETAS, weight_decay=config.weight_decay, fused=True)
         ]
         if hidden:
-            self.parts.append(Muon(hidden, config.lr, config.weight_decay, dtype))
+            self.parts.append(Muon(hidden, config.lr, config.weight_decay, dtype, config.muon_every))
         if self.sparse:
             self.parts.append(RowAdamW(self.sparse, config.embedding_lr, config.weight_decay))
         self.peaks = [group["lr"] for group in self._groups()]

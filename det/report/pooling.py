@@ -7,7 +7,7 @@ from det.arms import CONTROL, arm_of
 from det.core.records import Record, stored_settings
 
 _INCIDENTAL = {"seed", "device", "compile", "validate_every"}
-_FETCHING = {"fetch_weight", "fetch_on", "semantic_neighbors"}  # which mean nothing to a structural model
+_FETCHING = {"fetch_weight", "fetch_on", "hide_fetched", "semantic_neighbors"}  # nothing to a structural model
 
 
 class Labels(NamedTuple):
@@ -58,7 +58,7 @@ def _differing(record: Record, main: Record) -> Record:
     tuned = {key for each in (record, main) for trial in each.get("trials", []) for key in trial["settings"]}
     arm = arm_of(record["model"])
     free = _INCIDENTAL | tuned | set(arm.settings or ()) | set(arm_of(arm.against).settings or ())
-    free |= set() if others.get("semantic", True) else _FETCHING
+    free |= set() if settings.get("semantic", True) and others.get("semantic", True) else _FETCHING
     return {key: value for key, value in settings.items() if key not in free and others.get(key, value) != value}
 
 

@@ -6,8 +6,9 @@ device: cpu
 
 kg:
   # The arms of Tables 6 and 7 and of Figure 6. They are also the smallest budget on the curve of MRR against compute.
-  WN18RR-short: &wn-arm
+  WN18RR-structural: &wn-arm
     data: WN18RR
+    arm: structural
     schedule: short
     seeds: &three [0, 1, 2]
     settings: &wn-small
@@ -25,8 +26,9 @@ kg:
       masked_answers: 32
       search_every: 5
       validate_every: 5
-  WN18RR-dual-no-fetch: {<<: *wn-arm, arm: dual-no-fetch}
-  WN18RR-structural: {<<: *wn-arm, arm: structural}
+  # DET departs from Algorithm 1 in these two settings, as each did better on validation data: see docs/method.md.
+  WN18RR-short: {<<: *wn-arm, arm: det, settings: &wn-det {<<: *wn-small, hide_fetched: true, fetch_weight: 0.1}}
+  WN18RR-dual-no-fetch: {<<: *wn-arm, arm: dual-no-fetch, settings: *wn-det}
   WN18RR-no-neighbors: {<<: *wn-arm, arm: no-neighbors}
   WN18RR-text: {<<: *wn-arm, arm: det-text}
   FB15k-237-short: &fb-arm
@@ -58,7 +60,8 @@ kg:
     schedule: medium
     seeds: [0]
     settings: &wn-medium
-      <<: *wn-small
+      <<: *wn-det
+      muon_every: 4
       width: 192
       blocks: 2
       epochs: 36
@@ -73,6 +76,7 @@ kg:
     seeds: [0]
     settings: &fb-medium
       <<: *fb-small
+      muon_every: 4
       width: 192
       blocks: 2
       epochs: 16
@@ -92,7 +96,7 @@ kg:
     arm: det+
     schedule: full
     seeds: [0]
-    settings: &wn-paths {<<: *wn-small, validate_every: 10}
+    settings: &wn-paths {<<: *wn-det, validate_every: 10}
   WN18RR-plus-no-counts: {<<: *wn-plus, settings: {<<: *wn-paths, answer_counts: false, profiles: false}}
   FB15k-237-plus: &fb-plus
     <<: *wn-plus
