@@ -1,6 +1,7 @@
 """The path model beside full propagation, in the published shape of NBFNet (Zhu et al. 2021), on WN18RR."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
@@ -18,25 +19,27 @@ from det.kg.ranking import filtered_ranks, rank_metrics
 from det.kg.run import new_task
 from det.kg.task import KGTask
 
-PATHS = {"model": "det+inductive", "path_length": 5, "path_edges": 256, "epochs": 1, "max_steps": 500, "device": "cpu"}
-GOAL = 0.52
+PATHS = {"model": "det+inductive", "path_length": 5, "path_edges": 256, "epochs": 1, "device": "cpu"}
+GOAL, STEPS = 0.52, (250, 500, 1000, 2000)  # the validation MRR, and the schedules that try for it
 WIDTH, LAYERS, NEGATIVES = 32, 6, 32
-BATCH, PATIENCE = 2, 3  # NBFNet's queries in a step, and how many times our seconds it trains for
+BATCH, PATIENCE = 2, 10  # NBFNet's queries in a step, and how many times our seconds it trains for
 SAMPLE = 40  # validation triples, on which both are ranked as well
 
 
 def against_nbfnet(_: Path) -> Iterator[Row]:
-    task = new_task(kg.load_graph("WN18RR"), PATHS)
-    loss_of, optimizer = loss_and_optimizer(task)
-    taken = seconds(lambda: list(epoch_steps(task, loss_of, optimizer, 0)))
-    reached = task.evaluate("valid")["mrr"]
+    """NBFNet's time is how long it trained: a lower bound, if its MRR on the sample is still short of ours."""
+    for steps in STEPS:
+        task = new_task(kg.load_graph("WN18RR"), PATHS | {"max_steps": steps})
+        taken = seconds(partial(list, epoch_steps(task, *loss_and_optimizer(task), 0)))
+        if (reached := task.evaluate("valid")["mrr"]) >= GOAL:
+            break
     yield Row("paths-mrr-vs-goal", reached, GOAL, reached / GOAL, "MRR")
-    baseline, queries = _train_nbfnet(task, PATIENCE * taken)
-    rates = task.config.max_steps * task.config.path_queries / taken, queries / PATIENCE / taken
+    baseline, queries, theirs = _train_nbfnet(task, PATIENCE * taken)
+    yield Row("time-vs-nbfnet", taken, theirs, theirs / taken, "s")
+    rates = steps * task.config.path_queries / taken, queries / theirs
     yield Row("train-vs-nbfnet", *rates, rates[0] / rates[1], "queries/s")
     (ours, our_rate), (theirs, their_rate) = (_ranked(task, model.eval()) for model in (task.model, baseline))
     yield Row("answer-vs-nbfnet", our_rate, their_rate, our_rate / their_rate, "queries/s")
-    yield Row("time-vs-nbfnet", taken, PATIENCE * taken, PATIENCE, "s")
     yield Row("sample-mrr-vs-nbfnet", ours, theirs, ours / theirs, "MRR")
 
 
@@ -82,7 +85,7 @@ class NBFNet(nn.Module):
         return self.head(torch.cat([x, query], 1))[:, 0]
 
 
-def _train_nbfnet(task: KGTask, limit: float) -> tuple[NBFNet, int]:
+def _train_nbfnet(task: KGTask, limit: float) -> tuple[NBFNet, int, float]:
     model, queries, started = NBFNet(task.index), 0, perf_counter()
     optimizer = torch.optim.Adam(model.parameters(), 5e-3)
     while perf_counter() - started < limit:
@@ -93,7 +96,7 @@ def _train_nbfnet(task: KGTask, limit: float) -> tuple[NBFNet, int]:
             (F.softplus(-scores[query[2]]) + false.detach().softmax(0) @ F.softplus(false)).backward()
         optimizer.step()
         queries += BATCH
-    return model, queries
+    return model, queries, perf_counter() - started
 
 
 def _ranked(task: KGTask, model: Callable[[Tensor, Tensor], Tensor]) -> tuple[float, float]:

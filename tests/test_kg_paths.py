@@ -20,6 +20,11 @@ def path_model(triples, **settings):
     torch.manual_seed(0)
     model = PathModel(TripleIndex(triples, 30, 3), PlusConfig.of(EVERY_EDGE | settings))
     model.level_scores.weight.data.normal_()
+
+    def scores(source, relation, answer=None):
+        return model.score(model.walk(source, relation, answer), torch.arange(30), source, relation, answer)
+
+    model.forward = scores
     return model
 
 

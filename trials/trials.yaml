@@ -120,7 +120,6 @@ ZINC:
   trials:
     base: {}
     one-semantic-head: {semantic_heads: 1}
-    seldom-muon: {muon_every: 2}
     four-heads: {heads: 4, semantic_heads: 4}
     walks: {walks: 16}
     bond-layers: {bond_layers: 6}

@@ -263,7 +263,7 @@ graph:
     data: ZINC
     schedule: full
     seeds: *three
-    settings: &zinc {width: 64, blocks: 4, epochs: 90, weight_decay: 0.2, validate_every: 3}
+    settings: &zinc {width: 64, blocks: 4, semantic_heads: 1, epochs: 90, weight_decay: 0.2, validate_every: 3}
   ZINC-plus: {<<: *zinc-det, seeds: [0], settings: {<<: *zinc, blocks: 1, epochs: 180, walks: 16, bond_layers: 6}}
   ZINC-graphormer: {<<: *zinc-det, arm: structural}
   PCQM4Mv2-sample: {data: PCQM4Mv2-sample, schedule: full, seeds: [0], settings: {epochs: 20, readout: mean}}

@@ -61,13 +61,12 @@ class PlusConfig(KGConfig):
         if self.model == "det+text":
             defaults |= {"text_links": True, "text_score": True, "lr": 0.005, "answer_dropout": 0, "label_smoothing": 0}
             return defaults | {"masked_answers": 16}
-        steps = -(-queries // 32)
-        return defaults | {
-            "batch_size": 32,
-            "max_steps": 250,
-            "epochs": round(1500 / min(250, steps)),
-            "validate_every": 1000,
-        }
+        batch = 32
+        if length <= 4:  # short paths are cheap, which pays for wider states and more queries
+            batch, defaults = 64, defaults | {"path_width": 64, "path_edges": 256, "weight_decay": 0.2}
+        steps = min(250, -(-queries // batch))
+        schedule = {"max_steps": 250, "epochs": round(1500 / steps), "validate_every": 1000}
+        return defaults | schedule | {"batch_size": batch, "path_queries": batch}
 
 
 def _hide(graph: KnowledgeGraph) -> str:

@@ -62,11 +62,6 @@ class PathModel(nn.Module):
         self.index, self.counts = index, Counts(index)
         self.links = None if links is None else TripleIndex(links, index.entities, len(KINDS))
 
-    def forward(self, source: Tensor, relation: Tensor, answer: Tensor | None = None) -> Tensor:
-        """A score for every entity: [B, entities]."""
-        everyone = torch.arange(self.index.entities, device=source.device)
-        return self.score(self.walk(source, relation, answer), everyone, source, relation, answer)
-
     def walk(self, source: Tensor, relation: Tensor, answer: Tensor | None = None) -> Reached:
         """Each pair of a query and an entity that its paths reach, with the sum of their states over the lengths."""
         queries, entities = torch.arange(len(source), device=source.device), self.index.entities
