@@ -134,6 +134,7 @@ def test_an_inductive_test_is_ranked_on_its_own_graph(tmp_path):
     kg.train(graph, tmp_path, **QUICK | {"model": "det+inductive", "epochs": 8})
     run = kg.load_run(tmp_path, "cpu")
     assert run.evaluate("test")["mrr"] == 1
+    assert kg.evaluate(run)["baseline"] == pytest.approx(1 / 8)  # no new entity has answered "grandparent"
     for weight in run.task.model.parameters():
         weight.data.zero_()
     assert run.evaluate("test")["mr"] == 8  # a tie among the 15 new entities

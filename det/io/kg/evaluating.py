@@ -41,7 +41,8 @@ def evaluate(
         known = TripleIndex(everything, len(graph.entities), len(graph.relations))
         task.model.eval().cache_states()
         ranks = filtered_ranks(task.model, both_directions(rows, len(graph.relations)).to(task.device), known)
-    ranks, baseline = ranks.view(2, -1), frequency_ranks(task, rows, known).view(2, -1)
+    new_facts = graph.extras.get("new_facts") if triples is None and split == "test" else None
+    ranks, baseline = ranks.view(2, -1), frequency_ranks(task, rows, known, new_facts).view(2, -1)
 
     def metrics(chosen: Tensor) -> dict[str, float]:
         each = ranks[:, chosen].reciprocal().mean(0)  # a triple's two queries stay together
@@ -56,13 +57,19 @@ def evaluate(
     return with_names(graph, table, "relation")
 
 
-def frequency_ranks(task: KGTask, triples: Tensor, known: TripleIndex) -> Tensor:
-    """The filtered ranks of `triples`, if entities are ranked by how often they answer the relation."""
-    facts = torch.cat([task.graph.train, task.graph.extras.get("new_facts", triples[:0])])
+def frequency_ranks(task: KGTask, triples: Tensor, known: TripleIndex, new_facts: Tensor | None = None) -> Tensor:
+    """The filtered ranks of `triples`, if entities are ranked by how often they answer the relation.
+
+    An inductive test is counted on its `new_facts`, and ranked among the entities of that graph.
+    """
+    facts, outside = task.graph.train, torch.zeros(task.index.entities, device=task.device)
+    if new_facts is not None:
+        facts = new_facts
+        outside.fill_(1)[torch.cat([facts, task.graph.test])[:, ::2]] = 0
     _, relation, answer = both_directions(facts, len(task.graph.relations)).to(task.device).T
     shape = task.index.relations, task.index.entities
     counts = torch.sparse_coo_tensor(
         torch.stack([relation, answer]), torch.ones_like(answer).float(), shape, check_invariants=True
     ).coalesce()
     queries = both_directions(triples, len(task.graph.relations)).to(task.device)
-    return filtered_ranks(lambda _, asked: counts.index_select(0, asked).to_dense(), queries, known)
+    return filtered_ranks(lambda _, asked: counts.index_select(0, asked).to_dense() - outside, queries, known)
