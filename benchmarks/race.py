@@ -29,8 +29,27 @@ from det.kg.task import KGTask
 GOAL, PATIENCE = 0.42, 45 * 60  # the MRR, and the seconds that PyKEEN may take
 SEEDS = 0, 1, 2
 ROTATE: dict[str, Any] = {"width": 32, "batch": 1024, "negatives": 16, "lr": 0.01, "margin": 3}
-QUICK_DET = QUICK | {"negatives": 512, "embedding_dropout": 0, "answer_dropout": 0, "embedding_lr": 0.02}
-QUICK_DET |= {"semantic_neighbors": 2, "shortlist": 8, "search_every": 5, "fetch_on": "embeddings", "fetch_weight": 0.1}
+QUICK_DET = QUICK | {  # an entity's edges teach sooner than its embedding, so that is nearly always hidden
+    "heads": 2,
+    "neighbors": 8,
+    "epochs": 4,
+    "batch_size": 768,
+    "shared_queries": 2,
+    "lr": 0.03,
+    "embedding_lr": 0.012,
+    "weight_decay": 0.05,
+    "warmup": 0.02,
+    "source_dropout": 0.95,
+    "embedding_dropout": 0,
+    "answer_dropout": 0,
+    "negatives": 384,
+    "semantic_neighbors": 2,
+    "shortlist": 8,
+    "search_every": 4,
+    "hide_fetched": True,
+    "fetch_on": "embeddings",
+    "fetch_weight": 0.1,
+}
 QUICK_PLUS = QUICK | {  # the paths do nearly all the work, so DET is tiny
     "width": 16,
     "neighbors": 2,
