@@ -26,8 +26,11 @@ kg:
       masked_answers: 32
       search_every: 5
       validate_every: 5
-  # DET departs from Algorithm 1 in these two settings, as each did better on validation data: see docs/method.md.
-  WN18RR-short: {<<: *wn-arm, arm: det, settings: &wn-det {<<: *wn-small, hide_fetched: true, fetch_weight: 0.1}}
+  WN18RR-short:
+    <<: *wn-arm
+    arm: det
+    # DET departs from Algorithm 1 in two settings, which do better on validation data: see docs/method.md.
+    settings: &wn-det {<<: [*wn-small, &departures {hide_fetched: true, fetch_weight: 0.1}]}
   WN18RR-dual-no-fetch: {<<: *wn-arm, arm: dual-no-fetch, settings: *wn-det}
   WN18RR-no-neighbors: {<<: *wn-arm, arm: no-neighbors}
   WN18RR-text: {<<: *wn-arm, arm: det-text}
@@ -49,6 +52,8 @@ kg:
       embedding_dropout: 0.15
       answer_dropout: 0.1
       label_smoothing: 0.25
+      muon_every: 4
+      <<: *departures
   FB15k-237-dual-no-fetch: {<<: *fb-arm, arm: dual-no-fetch}
   FB15k-237-structural: {<<: *fb-arm, arm: structural}
   FB15k-237-infonce: {<<: *fb-arm, arm: det-infonce}
@@ -76,7 +81,6 @@ kg:
     seeds: [0]
     settings: &fb-medium
       <<: *fb-small
-      muon_every: 4
       width: 192
       blocks: 2
       epochs: 16

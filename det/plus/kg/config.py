@@ -62,7 +62,8 @@ class PlusConfig(KGConfig):
             defaults |= {"text_links": True, "text_score": True, "lr": 0.005, "answer_dropout": 0, "label_smoothing": 0}
             return defaults | {"masked_answers": 16}
         batch = 32
-        if length <= 4:  # short paths are cheap, which pays for wider states and more queries
+        # Short paths are cheap, which pays for wider states and more queries. On few triples, those would overfit.
+        if length <= 4 and len(graph.train) >= 8000:
             batch, defaults = 64, defaults | {"path_width": 64, "path_edges": 256, "weight_decay": 0.2}
         steps = min(250, -(-queries // batch))
         schedule = {"max_steps": 250, "epochs": round(1500 / steps), "validate_every": 1000}
