@@ -14,8 +14,7 @@ RELEASE = "66ad376"
 # A small model of FB15k-237. The release's MRR after its two epochs is the goal.
 SMALL: dict[str, Any] = {"width": 96, "expansion": 1, "epochs": 2, "batch_size": 1024, "lr": 0.008, "neighbors": 32}
 SMALL |= {"hide": "pair", "dropout": 0, "source_dropout": 0.3, "embedding_dropout": 0.15, "answer_dropout": 0.1}
-SMALL |= {"label_smoothing": 0.25, "validate_every": 100, "search_every": 100}
-SMALL |= {"fetch_weight": 0.1, "hide_fetched": True}  # as in the release, and in the cpu profile
+SMALL |= {"label_smoothing": 0.25, "validate_every": 100, "search_every": 100, "fetch_weight": 0.1}
 
 
 def throughput(scratch: Path) -> Iterator[Row]:
