@@ -28,15 +28,16 @@ SAMPLE = 40  # validation triples, on which both are ranked as well
 
 def against_nbfnet(_: Path) -> Iterator[Row]:
     """NBFNet's time is how long it trained: a lower bound, if its MRR on the sample is still short of ours."""
+    graph = kg.load_graph("WN18RR")
     for steps in STEPS:
-        task = new_task(kg.load_graph("WN18RR"), PATHS | {"max_steps": steps})
+        task = new_task(graph, PATHS | {"max_steps": steps})
         taken = seconds(partial(list, epoch_steps(task, *loss_and_optimizer(task), 0)))
         if (reached := task.evaluate("valid")["mrr"]) >= GOAL:
             break
     yield Row("paths-mrr-vs-goal", reached, GOAL, reached / GOAL, "MRR")
-    baseline, queries, theirs = _train_nbfnet(task, PATIENCE * taken)
-    yield Row("time-vs-nbfnet", taken, theirs, theirs / taken, "s")
-    rates = steps * task.config.path_queries / taken, queries / theirs
+    baseline, queries, allowed = _train_nbfnet(task, PATIENCE * taken)
+    yield Row("time-vs-nbfnet", taken, allowed, allowed / taken, "s")
+    rates = steps * task.config.path_queries / taken, queries / allowed
     yield Row("train-vs-nbfnet", *rates, rates[0] / rates[1], "queries/s")
     (ours, our_rate), (theirs, their_rate) = (_ranked(task, model.eval()) for model in (task.model, baseline))
     yield Row("answer-vs-nbfnet", our_rate, their_rate, our_rate / their_rate, "queries/s")

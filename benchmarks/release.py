@@ -35,7 +35,9 @@ def time_to_mrr(scratch: Path) -> Iterator[Row]:
     old = trained("kg", "FB15k-237", scratch / "run", SMALL, _released(scratch))
     shared = SMALL | {"shared_queries": 8, "muon_every": 4, "epochs": 4}
     runs = (trained("kg", "FB15k-237", scratch / "run", shared | {"max_steps": steps}) for steps in range(300, 540, 33))
-    new = next(run for run in runs if run["curve"][-1]["mrr"] >= old["curve"][-1]["mrr"])
+    goal = old["curve"][-1]["mrr"]
+    if (new := next((run for run in runs if run["curve"][-1]["mrr"] >= goal), None)) is None:
+        raise SystemExit(f"none of the schedules reaches the release's MRR of {goal:.4f}")
     ours, theirs = (run["seconds"]["steps"] + run["seconds"]["search"] for run in (new, old))
     yield Row("time-to-mrr-vs-release", ours, theirs, theirs / ours, "s")
     ours, theirs = (run["curve"][-1]["mrr"] for run in (new, old))

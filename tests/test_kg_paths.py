@@ -20,12 +20,11 @@ def path_model(triples, **settings):
     torch.manual_seed(0)
     model = PathModel(TripleIndex(triples, 30, 3), PlusConfig.of(EVERY_EDGE | settings))
     model.level_scores.weight.data.normal_()
-
-    def scores(source, relation, answer=None):
-        return model.score(model.walk(source, relation, answer), torch.arange(30), source, relation, answer)
-
-    model.forward = scores
     return model
+
+
+def scores_of(model, source, relation, answer=None):
+    return model.score(model.walk(source, relation, answer), torch.arange(30), source, relation, answer)
 
 
 def test_the_scores_against_loops_over_the_edges():
@@ -36,18 +35,18 @@ def test_the_scores_against_loops_over_the_edges():
         edges[tail].append((relation + 3, head))
     reached, total = {source: (model.start.weight[asked], 1.0)}, defaultdict(float)
     for step in model.steps:
-        arnegatives = defaultdict(list)
+        arrivals = defaultdict(list)
         for entity, (state, chance) in reached.items():
             for relation, end in edges[entity]:
-                arnegatives[end].append((state * step.relations.weight[relation], chance / len(edges[entity])))
+                arrivals[end].append((state * step.relations.weight[relation], chance / len(edges[entity])))
         reached = {}
-        for entity, arrived in arnegatives.items():
+        for entity, arrived in arrivals.items():
             (state, chance), paths = map(sum, zip(*arrived, strict=True)), len(arrived)
             sizes = torch.tensor([math.log(chance) / 4 + 1, math.log(len(edges[entity])) / 2, math.log(paths)])
             reached[entity] = normalize(step.mix(state / paths**0.5) + step.sizes(sizes)).relu(), chance
             total[entity] += reached[entity][0]
     assert 5 < len(total) < 30
-    for entity, score in enumerate(model(torch.tensor([source]), torch.tensor([asked]))[0]):
+    for entity, score in enumerate(scores_of(model, torch.tensor([source]), torch.tensor([asked]))[0]):
         level = round(1.5 * math.log2(1 + sum(relation == asked - 3 for relation, _ in edges[entity])))
         expected = model.level_scores.weight[asked, level]
         if entity in total:
@@ -60,15 +59,15 @@ def test_the_scores_against_loops_over_the_edges():
 def test_a_training_query_is_scored_as_if_its_triple_were_not_in_the_graph(profiles):
     triples = random_kg().train
     assert (triples[:, 0] == triples[:, 2]).any()
-    for row, scores in enumerate(path_model(triples, profiles=profiles)(*triples.unbind(1))):
+    for row, scores in enumerate(scores_of(path_model(triples, profiles=profiles), *triples.unbind(1))):
         without = path_model(torch.cat([triples[:row], triples[row + 1 :]]), profiles=profiles)
-        torch.testing.assert_close(scores, without(*triples[row, :2, None])[0])
+        torch.testing.assert_close(scores, scores_of(without, *triples[row, :2, None])[0])
 
 
 @pytest.mark.parametrize(("hide", "reached"), [("edge", True), ("pair", False)])
 def test_another_edge_to_the_answer_is_hidden_with_the_pair(hide, reached):
     model = path_model(torch.tensor([[0, 0, 1], [1, 2, 0], [0, 1, 2]]), hide=hide)
-    scores = model(*torch.tensor([[0], [0], [1]]))[0]
+    scores = scores_of(model, *torch.tensor([[0], [0], [1]]))[0]
     assert (scores[1] != scores[9]) == reached  # entity 9 has no edges
 
 
@@ -80,7 +79,7 @@ def test_evaluation_does_not_depend_on_chance_or_on_batch_mates():
 
 
 def test_an_entity_with_no_edges_gets_scores():
-    assert path_model(torch.tensor([[0, 0, 1]]))(torch.tensor([5]), torch.tensor([0])).isfinite().all()
+    assert scores_of(path_model(torch.tensor([[0, 0, 1]])), torch.tensor([5]), torch.tensor([0])).isfinite().all()
 
 
 def test_a_rule_is_learnt_for_entities_that_never_used_it(tmp_path):

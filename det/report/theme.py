@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 from det.report.saving import NOT_RUN
 
-COLOURS = BLUE, RED, GREEN, PINK, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+BLUE, RED = "#0072B2", "#D55E00"
+COLOURS = BLUE, RED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
 GREY = "0.3"
 PAGE = 8.0  # inches, the widest figure: at a page's 6.5, its 10-point text is still 8 points
 
