@@ -60,6 +60,8 @@ WN18RR-short:
     base: {}
     hide-fetched: {hide_fetched: true}
     light: {fetch_weight: 0.1}
+    source-0.8: &both {hide_fetched: true, fetch_weight: 0.1, source_dropout: 0.8}
+    source-0.9: {<<: *both, source_dropout: 0.9}
 
 FB15k-237:
   task: kg
