@@ -67,6 +67,7 @@ kg:
     settings: &wn-medium
       <<: *wn-det
       muon_every: 4
+      source_dropout: 0.9
       width: 192
       blocks: 2
       epochs: 36
