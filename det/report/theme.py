@@ -42,7 +42,7 @@ def forest(axes: Axes, table: pd.DataFrame, labels: Iterable[str], zero: float =
     places, reach = range(len(table)), [table["value"] - table["low"], table["high"] - table["value"]]
     axes.errorbar(table["value"], places, xerr=reach, fmt="o", color=BLUE, label="Ours, with 95% interval")
     if "paper" in table and table["paper"].notna().any():
-        axes.plot(table["paper"], places, "x", color=RED, label="The paper's (quoted)")
+        axes.plot(table["paper"], places, "x", color=RED, zorder=3, label="The paper's (quoted)")
     axes.axvline(zero, color=GREY, linewidth=0.6)
     axes.set_yticks(places, [plain(label) for label in labels])
     axes.set_ylim(len(table) - 0.5, -0.5)
