@@ -92,7 +92,7 @@ kg:
       answer_dropout: 0.3
 
   # The headline runs.
-  WN18RR: {data: WN18RR, schedule: full, seeds: [0], settings: &wn {<<: *wn-medium, epochs: 216}}
+  WN18RR: {data: WN18RR, schedule: full, seeds: [0], settings: &wn {<<: *wn-medium, epochs: 192, search_every: 12}}
   FB15k-237: {data: FB15k-237, schedule: full, seeds: [0], settings: &fb {<<: *fb-medium, epochs: 80, validate_every: 8}}
 
   # Beyond the paper. Paths take part of the budget, so DET is smaller.
