@@ -40,8 +40,8 @@ def time_to_mrr(scratch: Path) -> Iterator[Row]:
         raise SystemExit(f"none of the schedules reaches the release's MRR of {goal:.4f}")
     ours, theirs = (run["seconds"]["steps"] + run["seconds"]["search"] for run in (new, old))
     yield Row("time-to-mrr-vs-release", ours, theirs, theirs / ours, "s")
-    ours, theirs = (run["curve"][-1]["mrr"] for run in (new, old))
-    yield Row("mrr-vs-release", ours, theirs, ours / theirs, "MRR")
+    reached = new["curve"][-1]["mrr"]
+    yield Row("mrr-vs-release", reached, goal, reached / goal, "MRR")
 
 
 def _released(scratch: Path) -> Path:

@@ -80,7 +80,7 @@ def planted(records: list[Record]) -> pd.DataFrame:
 def studies(records: list[Record], task: str, model: str | None = None) -> dict[str, Record]:
     """For each dataset, the record of `task` and `model` from the largest profile and schedule."""
     found = [record for record in records if (record["task"], record.get("model")) == (task, model)]
-    found.sort(key=lambda r: (_size(r["profile"], r.get("schedule", "")), -len(r["name"])))
+    found.sort(key=lambda r: (r["dataset"], _size(r["profile"], r.get("schedule", "")), -len(r["name"])))
     return {record["dataset"]: record for record in found}
 
 
@@ -94,7 +94,7 @@ def _size(profile: str, schedule: str) -> int:
 
 
 def _frame(rows: Iterable[tuple[object, ...]], columns: list[str]) -> pd.DataFrame:
-    table = pd.DataFrame(rows, columns=columns)
+    table = pd.DataFrame(rows, columns=columns).sort_values("dataset", kind="stable", ignore_index=True)
     table["name"] = [arm_of(model).name for model in table["model"]]
     if "schedule" in table:
         table["budget"] = [f"{p}, {s}" for p, s in zip(table["profile"], table["schedule"], strict=True)]
