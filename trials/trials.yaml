@@ -113,7 +113,11 @@ FB15k-237-short:
     hide_fetched: false
   trials:
     base: {}
-    unfaithful: {hide_fetched: true, fetch_weight: 0.1}
+    unfaithful: &departures {hide_fetched: true, fetch_weight: 0.1}
+    source-0.6: {<<: *departures, source_dropout: 0.6}
+    masked: {<<: *departures, masked_answers: 32}
+    64-neighbours: {<<: *departures, neighbors: 64}
+    no-smoothing: {<<: *departures, label_smoothing: 0}
 
 # These need a GPU.
 WN18RR-gpu:
