@@ -6,21 +6,16 @@ device: cuda
 base: profiles/cpu/params.yaml
 
 kg:
-  # A step on a GPU takes about as long for a large batch as for a small one.
-  WN18RR:
-    seeds: &three [0, 1, 2]
-    settings:
-      <<: &large {batch_size: 4096, negatives: 4096, muon_every: 1, search_every: 20, validate_every: 20}
-      epochs: 500
-  FB15k-237: {seeds: *three, settings: {<<: *large, shared_queries: 4, epochs: 160}}
-  WN18RR-plus: {seeds: *three, settings: {epochs: 30, path_queries: 128}}
-  FB15k-237-plus: {seeds: *three, settings: {epochs: 16, path_queries: 128}}
+  WN18RR: {seeds: &three [0, 1, 2], settings: {epochs: 600}}
+  FB15k-237: {seeds: *three, settings: {epochs: 240}}
+  WN18RR-plus: {seeds: *three, settings: {epochs: 60}}
+  FB15k-237-plus: {seeds: *three, settings: {epochs: 48}}
   WN18RR-short: &wn-arm {seeds: *three, settings: {epochs: 60}}
   WN18RR-dual-no-fetch: *wn-arm
   WN18RR-structural: *wn-arm
   WN18RR-no-neighbors: *wn-arm
   WN18RR-text: *wn-arm
-  WN18RR-plus-text: {seeds: *three, settings: {epochs: 20, validate_every: 10, path_queries: 128}}
+  WN18RR-plus-text: {seeds: *three, settings: {epochs: 30}}
   FB15k-237-short: &fb-arm {seeds: *three, settings: {epochs: 24}}
   FB15k-237-dual-no-fetch: *fb-arm
   FB15k-237-structural: *fb-arm
@@ -68,11 +63,10 @@ node:
   Photo-structural: *same
 
 graph:
-  # Compiling a step for each size of molecule would take longer than it saves.
-  ZINC: &zinc {seeds: *three, settings: {epochs: 200, batch_size: 128, compile: false}}
+  ZINC: &zinc {seeds: *three, settings: {epochs: 200}}
   ZINC-plus: *zinc
   ZINC-graphormer: *zinc
-  ZINC-short: &zinc-arm {seeds: *three, settings: {compile: false}}
+  ZINC-short: &zinc-arm {seeds: *three}
   ZINC-structural: *zinc-arm
   ZINC-semantic-no-fetch: *zinc-arm
 

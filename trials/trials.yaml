@@ -119,57 +119,6 @@ FB15k-237-short:
     64-neighbours: {<<: *departures, neighbors: 64}
     no-smoothing: {<<: *departures, label_smoothing: 0}
 
-# These need a GPU.
-WN18RR-gpu:
-  task: kg
-  data: WN18RR
-  base:
-    <<: &gpu {device: cuda, batch_size: 4096, negatives: 4096, hide_fetched: true, fetch_weight: 0.1, search_every: 20}
-    width: 192
-    blocks: 2
-    expansion: 1
-    epochs: 120
-    shared_queries: 2
-    lr: 0.006
-    embedding_lr: 0.02
-    source_dropout: 0.9
-    embedding_dropout: 0.4
-    label_smoothing: 0.25
-    masked_answers: 32
-    validate_every: 20
-  trials:
-    base: {}
-    wide: &wide {width: 320, expansion: 2, lr: 0.004, embedding_dropout: 0.5}
-    wide-source-0.6: {<<: *wide, source_dropout: 0.6}
-    wide-decay: {<<: *wide, weight_decay: 0.2}
-    wide-20-neighbours: {<<: *wide, neighbors: 20, neighbor_dropout: 0.3}
-
-FB15k-237-gpu:
-  task: kg
-  data: FB15k-237
-  base:
-    <<: *gpu
-    width: 192
-    blocks: 2
-    expansion: 1
-    epochs: 40
-    shared_queries: 4
-    lr: 0.005
-    neighbors: 32
-    hide: pair
-    neighbor_dropout: 0.15
-    source_dropout: 0.3
-    embedding_dropout: 0.4
-    answer_dropout: 0.3
-    label_smoothing: 0.25
-    validate_every: 8
-  trials:
-    base: {}
-    wide: *wide
-    wide-source-0.6: {<<: *wide, source_dropout: 0.6}
-    wide-decay: {<<: *wide, weight_decay: 0.2}
-    wide-masked: {<<: *wide, masked_answers: 64}
-
 ZINC:
   task: graph
   data: ZINC

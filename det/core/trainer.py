@@ -99,8 +99,8 @@ def fit(task: Task, checkpoint: Path, progress: bool = True) -> History:
                     history.best_epoch = epoch + 1
                     best = {name: tensor.clone() for name, tensor in model.state_dict().items()}
             history.curve.append(point | {"seconds": sum(history.seconds.values())})
-            # On a GPU, or after a single step, saving would take about as long as the epoch.
-            if (validating or (steps > 1 and device.type == "cpu")) and parallel.rank() == 0:
+            # After a single step, saving would take about as long as the step.
+            if (validating or steps > 1) and parallel.rank() == 0:
                 state = {"model": model.state_dict(), "optimizer": optimizer.state_dict(), "best": best}
                 _save(checkpoint, state | {"history": vars(history)})
 

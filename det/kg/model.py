@@ -103,8 +103,7 @@ class KGModel(nn.Module):
             return
         training = self.training
         self.eval()
-        chunk = 16384 if self.states.is_cuda else 512  # a CPU is quicker on what fits its cache
-        for ids in torch.arange(self.index.entities, device=self.states.device).split(chunk):
+        for ids in torch.arange(self.index.entities, device=self.states.device).split(512):
             self.states[ids] = self._encoded(ids, to_autocast(self.entities(ids)))
         self.train(training)
 
