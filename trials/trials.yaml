@@ -115,7 +115,10 @@ FB15k-237-short:
     base: {}
     unfaithful: &departures {hide_fetched: true, fetch_weight: 0.1}
     source-0.6: {<<: *departures, source_dropout: 0.6}
-    masked: {<<: *departures, masked_answers: 32}
+    masked: &masked {<<: *departures, masked_answers: 32}
+    masked-256: {<<: *departures, masked_answers: 256}
+    masked-smoothing-0.45: {<<: *masked, label_smoothing: 0.45}
+    masked-64-neighbours: {<<: *masked, neighbors: 64}
     64-neighbours: {<<: *departures, neighbors: 64}
     no-smoothing: {<<: *departures, label_smoothing: 0}
 
