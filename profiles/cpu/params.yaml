@@ -97,7 +97,7 @@ kg:
     data: FB15k-237
     schedule: full
     seeds: [0]
-    settings: &fb {<<: *fb-medium, epochs: 72, masked_answers: 32, search_every: 8, validate_every: 8}
+    settings: &fb {<<: *fb-medium, epochs: 64, masked_answers: 32, search_every: 8, validate_every: 8}
 
   # Beyond the paper. Paths take part of the budget, so DET is smaller.
   WN18RR-plus: &wn-plus
@@ -110,7 +110,14 @@ kg:
   FB15k-237-plus: &fb-plus
     <<: *wn-plus
     data: FB15k-237
-    settings: &fb-paths {<<: *fb, width: 128, blocks: 1, epochs: 16, lr: 0.007, answer_dropout: 0.2, search_every: 2}
+    settings: &fb-paths
+      <<: *fb-medium
+      width: 128
+      blocks: 1
+      lr: 0.007
+      answer_dropout: 0.2
+      masked_answers: 32
+      validate_every: 8
   FB15k-237-plus-no-counts: {<<: *fb-plus, settings: {<<: *fb-paths, answer_counts: false, profiles: false}}
   FB15k-237-plus-hide-edge: {<<: *fb-plus, settings: {<<: *fb-paths, hide: edge}}
   CoDEx-S-plus: {data: CoDEx-S, arm: det+, schedule: full, seeds: [0]}
