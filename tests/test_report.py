@@ -116,8 +116,11 @@ def test_the_verdict_rules():
 def test_a_whole_runs_cost_counts_each_epoch_and_each_search():
     seconds = {"structural": [{"steps": 1, "search": 0}] * 3, "det": [{"steps": 1.25, "search": 2}] * 3}
     timing = {"task": "timing", "dataset": "Cora", "profile": "cpu", "device": "cpu", "name": "", "seconds": seconds}
-    (row,) = verdicts.cost_ratios(frames.timings([timing | {"repeats": {"steps": 40, "search": 5}}])).itertuples()
+    timing["repeats"] = {"steps": 40, "search": 5}
+    (row,) = verdicts.cost_ratios(frames.timings([timing])).itertuples()
     assert (row.estimate, row.verdict) == (pytest.approx((1.5, 1.5, 1.5)), "not reproduced")
+    (row,) = verdicts.cost_ratios(frames.timings([timing], search_every=2)).itertuples()
+    assert row.value == pytest.approx(1.25 + 2 / 2)
 
 
 def test_names_stay_text_in_every_form_of_a_table(tmp_path):

@@ -40,8 +40,11 @@ def curves(records: list[Record]) -> pd.DataFrame:
     return _frame(rows, [*LABELS, "seed", "epoch", "valid"])
 
 
-def timings(records: list[Record]) -> pd.DataFrame:
-    """A row for each timed round and model, with the seconds of a whole run that the round predicts."""
+def timings(records: list[Record], search_every: int | None = None) -> pd.DataFrame:
+    """A row for each timed round and model, with the seconds of a whole run that the round predicts.
+
+    With `search_every`, it is a run that searches once in that many epochs, whatever the record's own period.
+    """
     rows = (
         (
             dataset,
@@ -49,9 +52,11 @@ def timings(records: list[Record]) -> pd.DataFrame:
             record["device"],
             model,
             number,
-            *(times[k] * n for k, n in record["repeats"].items()),
+            times["steps"] * epochs,
+            times["search"] * (epochs / search_every if search_every else searches),
         )
         for dataset, record in studies(records, "timing").items()
+        for epochs, searches in [(record["repeats"]["steps"], record["repeats"]["search"])]
         for model, rounds in record["seconds"].items()
         for number, times in enumerate(rounds)
     )

@@ -75,6 +75,11 @@ def figures(table: pd.DataFrame, column: str, signed: bool = False) -> list[str]
     return ["-" if value != value else format(value, "+" * signed + digits(metric)) for value, metric in rows]
 
 
+def by_dataset(table: pd.DataFrame, column: str, signed: bool = False) -> str:
+    """A column in a sentence, as in: 0.35 on A and 0.48 on B."""
+    return listed(map("{} on {}".format, figures(table, column, signed), table["dataset"]))
+
+
 def digits(metric: str) -> str:
     """The format of a metric's values."""
     return {"mr": ".1f", "accuracy": ".2f", "mae": ".4f", "ratio": ".2f"}.get(metric, ".3f")
