@@ -6,8 +6,9 @@ device: cuda
 base: profiles/cpu/params.yaml
 
 kg:
-  WN18RR: {seeds: &three [0, 1, 2], settings: {epochs: 600}}
-  FB15k-237: {seeds: *three, settings: {epochs: 240}}
+  # These two follow the curves of MRR against compute, in the chapter on scores. That of FB15k-237 is flat.
+  WN18RR: {seeds: &three [0, 1, 2], settings: {epochs: 1920}}
+  FB15k-237: {seeds: *three}
   WN18RR-plus: {seeds: *three, settings: {epochs: 60}}
   FB15k-237-plus: {seeds: *three, settings: {epochs: 48}}
   WN18RR-short: &wn-arm {seeds: *three, settings: {epochs: 60}}
