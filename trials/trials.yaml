@@ -93,7 +93,7 @@ FB15k-237:
 FB15k-237-short:
   task: kg
   data: FB15k-237
-  base:
+  base: &fb-short
     width: 96
     expansion: 1
     epochs: 4
@@ -121,6 +121,32 @@ FB15k-237-short:
     masked-64-neighbours: {<<: *masked, neighbors: 64}
     64-neighbours: {<<: *departures, neighbors: 64}
     no-smoothing: {<<: *departures, label_smoothing: 0}
+
+# The cpu profile's medium run.
+FB15k-237-medium:
+  task: kg
+  data: FB15k-237
+  base: &fb-medium
+    <<: [*masked, *fb-short]
+    width: 192
+    blocks: 2
+    epochs: 16
+    lr: 0.005
+    dropout: 0.1
+    neighbor_dropout: 0.15
+    embedding_dropout: 0.4
+    answer_dropout: 0.3
+    validate_every: 16
+  trials:
+    masked: {}
+    by-edges: {neighbors: 64, source_dropout: 0.6}
+
+FB15k-237-plus:
+  task: kg
+  data: FB15k-237
+  base: {<<: *fb-medium, model: det+, width: 128, blocks: 1, lr: 0.007, answer_dropout: 0.2}
+  trials:
+    unmasked: {masked_answers: 0, profiles: false, embedding_dropout: 0.3}
 
 ZINC:
   task: graph
