@@ -64,6 +64,17 @@ def test_a_training_query_is_scored_as_if_its_triple_were_not_in_the_graph(profi
         torch.testing.assert_close(scores, scores_of(without, *triples[row, :2, None])[0])
 
 
+def test_a_self_loop_has_the_gradient_that_it_has_in_a_graph_without_it():
+    triples = random_kg().train
+    loops = triples[:, 0] == triples[:, 2]
+    loop, others = triples[loops][:1], triples[~loops]
+    hiding, lacking = (path_model(graph, profiles=True) for graph in (torch.cat([others, loop]), others))
+    scores_of(hiding, *loop.unbind(1)).sum().backward()
+    scores_of(lacking, *loop[:, :2].unbind(1)).sum().backward()
+    for ours, expected in zip(hiding.parameters(), lacking.parameters(), strict=True):
+        torch.testing.assert_close(ours.grad, expected.grad, rtol=1e-4, atol=1e-4)
+
+
 @pytest.mark.parametrize(("hide", "reached"), [("edge", True), ("pair", False)])
 def test_another_edge_to_the_answer_is_hidden_with_the_pair(hide, reached):
     model = path_model(torch.tensor([[0, 0, 1], [1, 2, 0], [0, 1, 2]]), hide=hide)

@@ -126,7 +126,7 @@ FB15k-237-short:
 FB15k-237-medium:
   task: kg
   data: FB15k-237
-  base: &fb-medium
+  base:
     <<: [*masked, *fb-short]
     width: 192
     blocks: 2
@@ -140,13 +140,6 @@ FB15k-237-medium:
   trials:
     masked: {}
     by-edges: {neighbors: 64, source_dropout: 0.6}
-
-FB15k-237-plus:
-  task: kg
-  data: FB15k-237
-  base: {<<: *fb-medium, model: det+, width: 128, blocks: 1, lr: 0.007, answer_dropout: 0.2}
-  trials:
-    unmasked: {masked_answers: 0, profiles: false, embedding_dropout: 0.3}
 
 ZINC:
   task: graph

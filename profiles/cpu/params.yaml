@@ -117,7 +117,7 @@ kg:
       lr: 0.007
       answer_dropout: 0.2
       masked_answers: 32
-      validate_every: 8
+      validate_every: 16
   FB15k-237-plus-no-counts: {<<: *fb-plus, settings: {<<: *fb-paths, answer_counts: false, profiles: false}}
   FB15k-237-plus-hide-edge: {<<: *fb-plus, settings: {<<: *fb-paths, hide: edge}}
   CoDEx-S-plus: {data: CoDEx-S, arm: det+, schedule: full, seeds: [0]}

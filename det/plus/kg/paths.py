@@ -113,9 +113,10 @@ class PathModel(nn.Module):
             if answer is not None:  # the triple's two ends have other profiles for this query than for the others
                 ends = torch.cat([source, answer])
                 lost = self._profiles_of(ends, source.repeat(2), relation.repeat(2), answer.repeat(2))
-                places = queries.repeat(2), torch.searchsorted(candidates, ends)
-                fit = fit.index_put(places, (wanted.repeat(2, 1) * lost).sum(1))
+                fits = (wanted.repeat(2, 1) * lost).sum(1).view(2, -1)
                 for number, end in enumerate((source, answer)):
+                    # One end at a time: a self-loop has one place for both, and would get its gradient twice.
+                    fit = fit.index_put((queries, torch.searchsorted(candidates, end)), fits[number])
                     moved = len(candidates) + number * len(source) + reached.query
                     column = moved.where(reached.entity == end[reached.query], column)
                 profiles = torch.cat([profiles, lost])
