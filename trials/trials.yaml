@@ -122,7 +122,7 @@ FB15k-237-short:
     64-neighbours: {<<: *departures, neighbors: 64}
     no-smoothing: {<<: *departures, label_smoothing: 0}
 
-# The cpu profile's medium run.
+# The cpu profile's medium run, with other answers left out of the softmax.
 FB15k-237-medium:
   task: kg
   data: FB15k-237
@@ -138,7 +138,6 @@ FB15k-237-medium:
     answer_dropout: 0.3
     validate_every: 16
   trials:
-    masked: {}
     by-edges: {neighbors: 64, source_dropout: 0.6}
 
 ZINC:

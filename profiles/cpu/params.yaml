@@ -97,7 +97,14 @@ kg:
     data: FB15k-237
     schedule: full
     seeds: [0]
-    settings: &fb {<<: *fb-medium, epochs: 64, masked_answers: 32, search_every: 8, validate_every: 8}
+    settings: &fb
+      <<: *fb-medium
+      epochs: 32
+      neighbors: 64
+      source_dropout: 0.6
+      masked_answers: 32
+      search_every: 8
+      validate_every: 8
 
   # Beyond the paper. Paths take part of the budget, so DET is smaller.
   WN18RR-plus: &wn-plus
