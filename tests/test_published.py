@@ -22,6 +22,14 @@ def test_no_demo_run_is_committed():
     assert {record["profile"] for record in read_records(ROOT / "results")} <= {"cpu", "gpu"}
 
 
+def test_no_recorded_run_diverged():
+    """Sampling and dropout leave a sound run's last loss within a few percent of its lowest."""
+    for record in read_records(ROOT / "results"):
+        for run in record.get("runs", []):
+            losses = [epoch["loss"] for epoch in run["curve"]]
+            assert losses[-1] < 1.2 * min(losses), record["name"]
+
+
 def words(notebook):
     """What its cells say. The bytes of a picture depend on the machine's fonts, so its description stands for it."""
     outputs = (output for cell in nbformat.read(notebook, 4).cells for output in cell.get("outputs", []))
