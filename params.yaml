@@ -6,7 +6,7 @@ device: cuda
 base: profiles/cpu/params.yaml
 
 kg:
-  # These two follow the curves of MRR against compute, in the chapter on scores. That of FB15k-237 is flat.
+  # WN18RR follows its curve of MRR against compute, in the chapter on scores. FB15k-237 gains little from more epochs.
   WN18RR: {seeds: &three [0, 1, 2], settings: {epochs: 1920}}
   FB15k-237: {seeds: *three}
   WN18RR-plus: {seeds: *three, settings: {epochs: 60}}
