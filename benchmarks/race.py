@@ -69,7 +69,7 @@ Score = Callable[[Tensor, Tensor], Tensor]
 def race(_: Path) -> Iterator[Row]:
     graph, times = kg.load_graph("WN18RR"), []
     for seed in SEEDS:
-        shared = {"quantized_search": DEVICE.type == "cpu", "seed": seed}
+        shared = {"quantized_search": DEVICE.type == "cpu", "seed": seed, "precision": "float32"}  # as PyKEEN's
         task, task_plus = (new_task(graph, settings | shared) for settings in (QUICK_DET, QUICK_PLUS))
         times.append((_ours(task), _ours(task_plus), _theirs(task, **ROTATE)))
     ours, plus, theirs = map(median, zip(*times, strict=True))

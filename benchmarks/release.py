@@ -22,12 +22,14 @@ def throughput(scratch: Path) -> Iterator[Row]:
     old = _released(scratch)
     params = yaml.safe_load((old / "profiles/cpu/params.yaml").read_bytes())
     for task, name, unit, each in (("graph", "ZINC", "molecules/s", 1), ("kg", "FB15k-237", "queries/s", 2)):
-        sides, rates = [(Path.cwd(), settings_of(task, name)), (old, params[task][name]["settings"])], []
-        for code, settings in sides:
-            info = trained(task, name, scratch / "run", settings | {"epochs": 1}, code)
-            seconds = info["seconds"]["steps"] + info["seconds"]["search"] / info["settings"].get("search_every", 1)
-            rates.append(each * info["counts"]["train"] / seconds)
-        yield Row(f"throughput-vs-release-{task}", *rates, rates[0] / rates[1], unit)
+        headline, released = settings_of(task, name), params[task][name]["settings"]
+        sides = {f"throughput-vs-release-{task}": headline}
+        if task == "kg":
+            sides["throughput-vs-release-kg-same-edges"] = headline | {"neighbors": released["neighbors"]}
+        theirs = each * _examples_a_second(task, name, scratch, released, old)
+        for benchmark, settings in sides.items():
+            ours = each * _examples_a_second(task, name, scratch, settings, Path.cwd())
+            yield Row(benchmark, ours, theirs, ours / theirs, unit)
 
 
 def time_to_mrr(scratch: Path) -> Iterator[Row]:
@@ -42,6 +44,12 @@ def time_to_mrr(scratch: Path) -> Iterator[Row]:
     yield Row("time-to-mrr-vs-release", ours, theirs, theirs / ours, "s")
     reached = new["curve"][-1]["mrr"]
     yield Row("mrr-vs-release", reached, goal, reached / goal, "MRR")
+
+
+def _examples_a_second(task: str, name: str, scratch: Path, settings: dict[str, Any], code: Path) -> float:
+    info = trained(task, name, scratch / "run", settings | {"epochs": 1}, code)
+    seconds = info["seconds"]["steps"] + info["seconds"]["search"] / info["settings"].get("search_every", 1)
+    return float(info["counts"]["train"] / seconds)
 
 
 def _released(scratch: Path) -> Path:
