@@ -27,7 +27,7 @@ def growth(scratch: Path) -> Iterator[Row]:
     yield _row("atoms-at-10x-time", *in_turns(*chains), unit="s")
     wide = _nodes(scratch, 20_000, 384)
     readers = partial(load_graph, wide), partial(pd.read_csv, wide / "nodes.csv")
-    yield _row("wide-table-vs-pandas", *in_turns(*readers, repeats=1), unit="s")
+    yield _row("wide-table-vs-pandas", *in_turns(*readers), unit="s")
     yield from pair("nodes-at-10x", "node", _nodes(scratch, 200_000, 16), _nodes(scratch, 20_000, 16), epochs=2)
     usual = _molecules(scratch, 1000)
     yield from pair("molecules-at-10x", "graph", _molecules(scratch, 10_000), usual, epochs=1)

@@ -104,7 +104,8 @@ def read_table(source: Source, layout: Layout, chosen: Chosen = None) -> Table:
 
     headings = header or ([f"column {n + 1}" for n in cells] if places else list(layout.headings))
     cells = cells.reindex(columns=range(max(len(headings), cells.shape[1])), fill_value="")
-    cells = cells.apply(lambda column: column if column.dtype == float else column.astype(str).str.strip())
+    for place in cells.columns[cells.dtypes != "float64"]:
+        cells[place] = cells[place].astype(str).str.strip()
     filled = cells.notna() & (cells != "")
     cells = cells[filled.any(axis=1) | (name == _FRAME and len(headings) == 1)]
     places = (layout.find(header) if header or places else {n: i for i, n in enumerate(headings)}) | places
@@ -118,8 +119,9 @@ def read_table(source: Source, layout: Layout, chosen: Chosen = None) -> Table:
     for row in filled.loc[cells.index, len(headings) :].any(axis=1).to_numpy().nonzero()[0]:
         found = f"{[*cells.iloc[row]]!r:.80}{layout.advice * (not header)}"
         raise table.error(row, f"expected {', '.join(headings):.60}, but found {found}")
-    for row in (cells.iloc[:, : len(headings)] == headings).all(axis=1).to_numpy().nonzero()[0]:
-        raise table.error(row, "the header comes again; delete that line")
+    for row in (cells[0] == headings[0]).to_numpy().nonzero()[0]:
+        if cells.iloc[row, : len(headings)].tolist() == headings:
+            raise table.error(row, "the header comes again; delete that line")
     for place in pd.Series(map(heading_key, headings)).drop(unnamed).duplicated().loc[lambda twice: twice].index:
         raise DetError(f"{name} has two columns named '{headings[place]}'")
     for place in (place for place in unnamed if filled[place].any() and place not in places.values()):

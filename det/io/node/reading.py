@@ -83,10 +83,9 @@ def _edges(source: Source, number: dict[str, int]) -> Tensor:
         hint = "" if row or table.has_header else "; a header must say source and target"
         raise table.error(row, f"'{ends[end][row]}' is not among the nodes ({count} edges have an unknown end){hint}")
     table.warn_of_others()
-    loops = int((edge_index[0] == edge_index[1]).sum())
-    repeats = (
-        len(table.others) - loops - len({frozenset(edge) for edge in zip(*ends, strict=True) if edge[0] != edge[1]})
-    )
+    low, high = edge_index.aminmax(dim=0)
+    pairs = (low * len(number) + high)[low != high]
+    loops, repeats = len(low) - len(pairs), len(pairs) - len(pairs.unique())
     if loops or repeats:
         warn(f"{table.name}: left out {loops} self-loops and {repeats} edges that repeat in either direction")
     return edge_index
