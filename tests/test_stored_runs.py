@@ -15,6 +15,7 @@ from conftest import TINY, assert_same_weights, random_kg
 from det import DetError, kg
 
 STORED = Path(__file__).parent / "stored"
+ANSWERS = json.loads((STORED / "format-1/answers.json").read_text())
 ASKED = {"kg": {"head": "sodium", "relation": "in group"}, "node": {}, "graph": {"smiles": ["CCO", "c1ccccc1Cl"]}}
 
 
@@ -26,6 +27,27 @@ def test_a_run_of_format_1_gives_what_it_gave_when_stored(name):
     assert run.evaluate("test") == pytest.approx(expected["test"], rel=1e-3)
     for column, values in task.predict(run, **ASKED[name]).items():
         assert list(values) == pytest.approx(expected["predicted"][column], abs=1e-4)
+
+
+def assert_same_table(table, expected):
+    for column, values in expected.items():
+        found = table[column].astype(object).where(table[column].notna(), None)
+        assert list(found) == pytest.approx(values, abs=1e-4), column
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_every_model_of_format_1_gives_its_answers(name):
+    kind, expected = name.split("-")[0], ANSWERS[name]
+    task = import_module(f"det.{kind}")
+    run = task.load_run(STORED / "format-1" / name, "cpu")
+    assert run.evaluate("test") == pytest.approx(expected["test"], rel=1e-3)
+    assert_same_table(task.predict(run, **ASKED[kind]), expected["predicted"])
+    if kind == "kg":
+        assert_same_table(kg.neighbors(run, "sodium"), expected["neighbors"])
+        found = kg.explain(run, "sodium", "in group", expected["predicted"]["entity"][0], top=99)
+        reasons = expected["explained"]
+        effects = dict(zip(reasons["evidence"], reasons["effect"], strict=True))
+        assert dict(zip(found["evidence"], found["effect"], strict=True)) == pytest.approx(effects, abs=1e-4)
 
 
 def train(folder, started=None):
