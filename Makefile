@@ -5,7 +5,7 @@ ONLY ?= full-attention race evaluate overhead matmul search scale plus-scale gro
 export PATH := $(abspath $(ENV))/bin:$(PATH)
 BIN := $(abspath $(ENV))/bin
 # As in a stage, glibc keeps the large buffers that a step frees. PyKEEN's evaluator would then run out of memory.
-KEEP_MEMORY = $$($(BIN)/python -c 'from det.pipeline.notebooks import KEEP_MEMORY; print(KEEP_MEMORY)')
+KEEP_MEMORY = $$($(BIN)/python -c 'from det.paper.pipeline.notebooks import KEEP_MEMORY; print(KEEP_MEMORY)')
 
 .PHONY: bench demo install rehearse test
 
@@ -20,9 +20,9 @@ install: $(ENV)/bin/det
 
 # DVC refuses a git-ignored dvc.yaml, so the demo and the rehearsal are projects of their own, with a copy of the code.
 define copy-project
-	rm -rf $(1)/det $(1)/notebooks
+	rm -rf $(1)/det $(1)/fetchers $(1)/notebooks
 	mkdir -p $(1)/.dvc $(1)/profiles/cpu
-	cp -R det notebooks dvc.yaml .dvcignore $(1)/
+	cp -R det fetchers notebooks dvc.yaml .dvcignore $(1)/
 	cp profiles/cpu/params.yaml $(1)/profiles/cpu/
 	cp .dvc/config $(1)/.dvc/
 	cd $(1) && $(BIN)/dvc config core.no_scm true
@@ -32,7 +32,7 @@ demo: install
 	$(call copy-project,demo)
 	cp profiles/demo/params.yaml demo/
 	cd demo && $(BIN)/dvc repro
-	@$(BIN)/python -m det.report demo/results
+	@$(BIN)/python -m det.paper.report demo/results
 	@echo "The report is demo/results/report.html. To explore the models: $(ENV)/bin/jupyter lab notebooks/explorer.ipynb"
 
 # `make rehearse STAGES=timing@ZINC-timing` rehearses some. A stage that has passed is not repeated.

@@ -14,7 +14,7 @@ import torch
 from det.core.device import resolve, timed
 from det.core.folders import read_manifest
 from det.io.download import data_folder
-from det.pipeline.profile import Profile
+from det.paper.pipeline.profile import Profile
 
 DEVICE = resolve("auto")
 QUICK: dict[str, Any] = {  # a small model and a short schedule for WN18RR, chosen on validation data

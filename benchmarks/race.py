@@ -18,13 +18,13 @@ from torch import Tensor
 
 from benchmarks.measuring import DEVICE, QUICK, Row, log
 from det import kg
-from det.arms import label_of
 from det.core.device import seeded
 from det.core.trainer import epoch_steps, loss_and_optimizer
 from det.kg.index import both_directions
 from det.kg.ranking import filtered_ranks, rank_metrics
 from det.kg.run import new_task
 from det.kg.task import KGTask
+from det.paper.arms import label_of
 
 GOAL, PATIENCE = 0.42, 45 * 60  # the MRR, and the seconds that PyKEEN may take
 SEEDS = 0, 1, 2

@@ -19,8 +19,8 @@ from det.graph.task import GraphTask
 from det.io.graph.datasets import load_molecules
 from det.kg.config import KGConfig
 from det.kg.task import KGTask
-from det.report.frames import timings
-from det.studies.timing import time_training
+from det.paper.report.frames import timings
+from det.paper.studies.timing import time_training
 
 DTYPE = step_dtype("auto", DEVICE)
 STEPS = 30  # of ours, in a timed round

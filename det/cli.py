@@ -12,7 +12,7 @@ from typing import Any
 
 from det import DetError
 from det.arguments import new_parser
-from det.arms import ITEMS, TASKS
+from det.paper.arms import ITEMS, TASKS
 
 _PREDICT_FLAGS = {
     "kg": {"file", "head", "relation", "tail", "top", "known", "columns"},

@@ -6,7 +6,7 @@ Without a GPU it runs on the CPU, where Dynamo still traces each step that a GPU
 import torch
 import yaml
 
-from det.pipeline.profile import SECTIONS, Entry, Profile
+from det.paper.pipeline.profile import SECTIONS, Entry, Profile
 
 GPU = torch.cuda.is_available()
 FEW_STEPS = {"epochs": 1, "max_steps": 2} | ({} if GPU else {"compile": "trace"})
@@ -24,6 +24,6 @@ def shortened(profile: Profile, section: str, name: str) -> Entry:
 
 gpu = Profile.read()
 params = {key: value for key, value in gpu.params.items() if key != "base"} | {"device": "cuda" if GPU else "cpu"}
-for section in (*SECTIONS, "own"):
+for section in SECTIONS:
     params[section] = {name: shortened(gpu, section, name) for name in gpu.names(section)}
 print(yaml.safe_dump(params, sort_keys=False))

@@ -4,7 +4,7 @@ import pytest
 from conftest import train_tiny
 
 from det import DetError
-from det.arms import ARMS, settings_of
+from det.paper.arms import ARMS, settings_of
 
 ROWS = [(task, label) for label, arm in ARMS.items() if arm.settings is not None for task in arm.tasks]
 ROWS = [row for row in ROWS if "text" not in row[1]]  # test_texts.py trains those

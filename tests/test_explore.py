@@ -13,7 +13,7 @@ from det import DetError, explore, kg, node
 from det.core.records import write_record
 from det.explore.molecules import _skeleton
 from det.io.graph.smiles import encode_smiles
-from det.kg.record import extract
+from det.paper.recording.kg import extract
 
 LABELS = {"e1": "Nintendo", "e2": "<b>$\\nosuch$", "e3": "twin", "e4": "Twin"}
 GRAPH = replace(random_kg(), labels=LABELS)

@@ -9,7 +9,7 @@ from conftest import TINY, assert_same_weights, random_kg, tiny_task
 
 from det import kg
 from det.core.scoring import random_neighbors
-from det.kg.record import extract, scored
+from det.paper.recording.kg import extract, scored
 
 PLAIN = dict.fromkeys(["dropout", "neighbor_dropout", "source_dropout", "embedding_dropout", "answer_dropout"], 0)
 

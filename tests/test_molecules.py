@@ -18,10 +18,10 @@ from det import DetError, graph
 from det.core.optim import Optimizer
 from det.graph.config import GraphConfig
 from det.graph.molecules import APART, FAR, Molecules, Padder, pair_encodings
-from det.graph.record import extract, scored
 from det.graph.task import GraphTask
 from det.io.graph.datasets import load_molecules
 from det.io.graph.smiles import encode_smiles
+from det.paper.recording.graph import extract, scored
 from det.plus.graph.model import onward_walks
 
 CPU = torch.device("cpu")

@@ -9,9 +9,9 @@ from det import DetError, node
 from det.io.node.datasets import load_graph
 from det.node.config import NodeConfig
 from det.node.model import Hops
-from det.node.record import extract, scored
 from det.node.task import NodeTask
-from det.node.tuning import tune_and_train
+from det.paper.recording.node import extract, scored
+from det.paper.tuning import tune_and_train
 
 MODELS = ["det", "gcn", "graphsage", "gat"]
 

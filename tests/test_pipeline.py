@@ -98,7 +98,7 @@ def extended(project):
     page = (ROOT / "docs/extending.md").read_text("utf-8")
     operator, arm = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     project.append("det/nn/operators.py", operator)
-    project.append("det/arms.py", arm)
+    project.append("det/paper/arms.py", arm)
     blocks = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
     entries = yaml.safe_load("".join(block.removeprefix("kg:\n") for block in blocks))
     return {"kg": {name: entry | {"settings": SMALL} for name, entry in entries.items()}}

@@ -10,12 +10,12 @@ import nbformat
 import pytest
 import yaml
 
-from det.arms import TASKS, label_of
-from det.pipeline.profile import Profile
+from det.paper.arms import TASKS, label_of
+from det.paper.pipeline.profile import Profile
 
 ROOT = Path(__file__).parents[1]
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_bytes())["stages"]
-FINGERPRINTED = ["det/__init__.py", "det/arms.py", "det/io"]  # a stage depends on what these give it
+FINGERPRINTED = ["det/__init__.py", "det/paper/arms.py", "det/io"]  # a stage depends on what these give it
 
 
 def test_the_cpu_profile_has_a_true_copy_of_the_pipeline():
@@ -48,7 +48,9 @@ def test_a_stage_declares_what_it_imports(name):
 
 def test_the_fingerprints_depend_on_all_that_they_import():
     deps = [dep.removeprefix("${root}/") for dep in STAGES["inputs"]["deps"]]
-    files = imported("import det.io.fingerprints, det.node, det.graph, det.plus.kg.task, det.plus.graph.model")
+    files = imported(
+        "import det.paper.pipeline.fingerprints, det.node, det.graph, det.plus.kg.task, det.plus.graph.model"
+    )
     assert set(FINGERPRINTED) < set(deps)
     assert {file for file in files if not any(map(file.is_relative_to, deps))} == set()
 

@@ -10,9 +10,9 @@ from matplotlib.testing.compare import compare_images
 
 from det.core.records import read_records
 from det.node.config import NodeConfig
+from det.paper.report.__main__ import CHAPTERS, build
 from det.plus.graph.model import PlusConfig as GraphConfig
 from det.plus.kg.config import PlusConfig as KGConfig
-from det.report.__main__ import CHAPTERS, build
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text("utf-8")

@@ -7,10 +7,10 @@ from bs4 import BeautifulSoup
 from nbconvert.filters import markdown2html_mistune
 from scipy import stats
 
-from det.report import frames, verdicts
-from det.report.intervals import Estimate, bootstrap, paired
-from det.report.saving import Table
-from det.report.summary import summarize
+from det.paper.report import frames, verdicts
+from det.paper.report.intervals import Estimate, bootstrap, paired
+from det.paper.report.saving import Table
+from det.paper.report.summary import summarize
 
 
 def record(task, dataset, model, runs, profile="cpu", schedule="full", name=None, **settings):

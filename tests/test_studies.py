@@ -5,9 +5,9 @@ import torch
 from conftest import TINY, random_kg
 
 from det.kg.task import KGTask
-from det.studies.hops import hop_frequencies
-from det.studies.planted import GRAPHS, run_arms
-from det.studies.timing import time_training
+from det.paper.studies.hops import hop_frequencies
+from det.paper.studies.planted import GRAPHS, run_arms
+from det.paper.studies.timing import time_training
 
 
 def test_hop_frequencies_against_listing_every_walk():

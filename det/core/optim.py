@@ -9,7 +9,7 @@ from torch.optim.adamw import adamw
 
 from det.core.config import Config
 
-_BETAS = (0.9, 0.99)
+_BETAS, EPSILON = (0.9, 0.99), 1e-8
 
 
 class Muon(torch.optim.Optimizer):
@@ -77,7 +77,7 @@ class RowAdamW(torch.optim.Optimizer):
             rows, wholes = gradient.indices()[0], (table, state["mean"], state["square"])
             weight, mean, square = parts = [whole.index_select(0, rows) for whole in wholes]
             rates = {"lr": group["lr"], "weight_decay": group["weight_decay"], "beta1": _BETAS[0], "beta2": _BETAS[1]}
-            rates |= {"eps": 1e-8, "amsgrad": False, "maximize": False, "fused": True}
+            rates |= {"eps": EPSILON, "amsgrad": False, "maximize": False, "fused": True}
             adamw([weight], [gradient.values()], [mean], [square], [], [state["steps"]], **rates)
             for whole, part in zip(wholes, parts, strict=True):
                 whole.index_copy_(0, rows, part)
@@ -101,7 +101,7 @@ class Optimizer:
             {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0.0},
         ]
         self.parts: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(groups, config.lr, _BETAS, weight_decay=config.weight_decay, fused=True)
+            torch.optim.AdamW(groups, config.lr, _BETAS, EPSILON, weight_decay=config.weight_decay, fused=True)
         ]
         if hidden:
             self.parts.append(Muon(hidden, config.lr, config.weight_decay, dtype, config.muon_every))

@@ -13,7 +13,6 @@ from typing import Any, Generic, TypeVar
 import torch
 
 from det import __version__
-from det.arms import label_of
 from det.core import parallel
 from det.core.data import Dataset, read_tensors
 from det.core.device import compiler, describe, step_dtype
@@ -22,6 +21,7 @@ from det.core.files import read_json
 from det.core.folders import CHECKPOINT, FORMAT, GRAPH, MODEL, NAMES, claimed, read_manifest, store
 from det.core.records import stored_settings
 from det.core.trainer import Task, fit
+from det.paper.arms import label_of
 
 _PACKAGE = Path(__file__).parents[1]
 AnyTask = TypeVar("AnyTask", bound=Task)

@@ -60,7 +60,7 @@ class History:
     seconds: dict[str, float] = field(default_factory=lambda: {"steps": 0.0, "search": 0.0, "validation": 0.0})
 
 
-def fit(task: Task, checkpoint: Path, progress: bool = True) -> History:
+def fit(task: Task, checkpoint: Path | None, progress: bool = True) -> History:
     """Algorithm 1. Leaves `task.model` in evaluation mode, with the weights that did best on validation data.
 
     Training resumes from `checkpoint` if there is one, and rewrites it between epochs. An epoch's random
@@ -70,7 +70,7 @@ def fit(task: Task, checkpoint: Path, progress: bool = True) -> History:
     model, config = task.model, task.config
     device = next(model.parameters()).device
     loss_of, optimizer = loss_and_optimizer(task)
-    history, best = _resume(checkpoint, model, optimizer) if checkpoint.exists() else (History(), {})
+    history, best = _resume(checkpoint, model, optimizer) if checkpoint and checkpoint.exists() else (History(), {})
     done, steps = len(history.curve), steps_per_epoch(task)
 
     progress = progress and parallel.rank() == 0
@@ -100,7 +100,7 @@ def fit(task: Task, checkpoint: Path, progress: bool = True) -> History:
                     best = {name: tensor.clone() for name, tensor in model.state_dict().items()}
             history.curve.append(point | {"seconds": sum(history.seconds.values())})
             # After a single step, saving would take about as long as the step.
-            if (validating or steps > 1) and parallel.rank() == 0:
+            if checkpoint and (validating or steps > 1) and parallel.rank() == 0:
                 state = {"model": model.state_dict(), "optimizer": optimizer.state_dict(), "best": best}
                 _save(checkpoint, state | {"history": vars(history)})
 
@@ -147,10 +147,10 @@ def _improves(task: Task, point: dict[str, float], history: History) -> bool:
     return gain >= 0 if task.higher_is_better else gain <= 0
 
 
-def _check_finite(point: dict[str, float], model: nn.Module, checkpoint: Path) -> None:
+def _check_finite(point: dict[str, float], model: nn.Module, checkpoint: Path | None) -> None:
     if all(map(math.isfinite, point.values())) and all(p.isfinite().all() for p in model.parameters()):
         return
-    kept = f"; {checkpoint} is the last good checkpoint" if checkpoint.exists() else ""
+    kept = f"; {checkpoint} is the last good checkpoint" if checkpoint and checkpoint.exists() else ""
     raise DetError(
         f"the loss, a weight or a score became NaN or infinite in epoch {point['epoch']}: lower 'lr' or "
         f"'embedding_lr'{kept}"

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from det.arms import BASELINES, arm_of
 from det.core.files import read_json
 from det.core.folders import MANIFEST
 from det.core.records import FORMAT
 from det.io.download import data_folder
+from det.paper.arms import BASELINES, arm_of
 
 
 class Entry(NamedTuple):

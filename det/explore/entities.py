@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from det.core.errors import DetError
 from det.explore.layers import KINDS, neighbor_table
 from det.explore.sources import Source
-from det.report import theme
-from det.report.neighborhoods import draw_neighborhood
+from det.paper.report import theme
+from det.paper.report.neighborhoods import draw_neighborhood
 
 
 def neighbors(source: Source, entity: str, relation: str | None = None) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from rdkit.Chem import rdDepictor
 from det.core.data import split_number
 from det.explore.sources import Source
 from det.graph.molecules import Molecules, Padder
-from det.report import theme
+from det.paper.report import theme
 
 # The element of each of ZINC's atom types, which also tell charges and hydrogens apart.
 _ZINC = "C O N F C S Cl O N Br N N N N S I P O N O S P P C P S C P"

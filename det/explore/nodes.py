@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from det.explore.layers import neighbor_table
 from det.explore.sources import Source
-from det.report import theme
+from det.paper.report import theme
 
 
 def node_neighbors(source: Source, node: int | str) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from det.explore import entities, molecules, nodes
 from det.explore.sources import Source
-from det.report.neighborhoods import short
+from det.paper.report.neighborhoods import short
 
 _ANSWERS = "A higher <i>score</i> is a likelier answer. <i>known</i> names the split of the data that holds a true one."
 _FETCHED = "<i>attention</i> is its share in this layer. <i>worth</i> is how far the answer's score falls without it."

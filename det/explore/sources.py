@@ -10,7 +10,6 @@ from pathlib import Path
 import pandas as pd
 
 from det import graph, kg, node
-from det.arms import BASELINES, ITEMS
 from det.core.errors import DetError
 from det.core.files import read_json
 from det.core.folders import read_manifest
@@ -22,6 +21,7 @@ from det.io.kg.explaining import evidence
 from det.kg.describe import describe as describe_entity
 from det.kg.describe import relation_names
 from det.node.describe import describe as describe_nodes
+from det.paper.arms import BASELINES, ITEMS
 
 _TARGETS = {"ZINC": "constrained solubility", "NCI-TPSA": "polar surface area", "PCQM4Mv2-sample": "HOMO-LUMO gap"}
 

@@ -6,22 +6,14 @@ vars:
   - chapters: {}
 
 stages:
-  # It stands between training and the code that only hands training its inputs.
+  # Training stages depend on no code, but on their fingerprints, which change only when their behaviour does.
   inputs:
-    cmd: python -m det.io.fingerprints
+    cmd: python -m det.paper.pipeline inputs
     deps:
       - params.yaml
       - ${root}/profiles/cpu/params.yaml
-      - ${root}/det/__init__.py
-      - ${root}/det/arms.py
-      - ${root}/det/core
-      - ${root}/det/graph
-      - ${root}/det/io
-      - ${root}/det/kg
-      - ${root}/det/nn
-      - ${root}/det/node
-      - ${root}/det/pipeline
-      - ${root}/det/plus
+      - ${root}/det
+      - ${root}/fetchers
     outs:
       - ${root}/results/${profile}/inputs.json: &in-git
           cache: false
@@ -30,32 +22,21 @@ stages:
   kg:
     foreach: ${kg}
     do:
-      cmd: python -m det.pipeline kg kg ${key}
-      deps:
-        - ${root}/det/core
-        - ${root}/det/nn
-        - ${root}/det/pipeline
-        - ${root}/det/kg
-        - ${root}/notebooks/kg.ipynb
+      cmd: python -m det.paper.pipeline kg kg ${key}
       params:
         - device
         - kg.${key}
         - ${root}/results/${profile}/inputs.json: ["kg.${key}"]
       outs: &results
         - ${root}/results/${profile}/records/${key}.json: *in-git
+        - ${root}/results/${profile}/behaviour/${key}.json: *in-git
         - ${root}/results/metrics/${profile}/${key}.json: *in-git
         - ${root}/results/curves/${profile}/${key}.csv: *in-git
 
   node:
     foreach: ${node}
     do:
-      cmd: python -m det.pipeline node node ${key}
-      deps:
-        - ${root}/det/core
-        - ${root}/det/nn
-        - ${root}/det/pipeline
-        - ${root}/det/node
-        - ${root}/notebooks/node.ipynb
+      cmd: python -m det.paper.pipeline node node ${key}
       params:
         - device
         - node.${key}
@@ -65,13 +46,7 @@ stages:
   graph:
     foreach: ${graph}
     do:
-      cmd: python -m det.pipeline graph graph ${key}
-      deps:
-        - ${root}/det/core
-        - ${root}/det/nn
-        - ${root}/det/pipeline
-        - ${root}/det/graph
-        - ${root}/notebooks/graph.ipynb
+      cmd: python -m det.paper.pipeline graph graph ${key}
       params:
         - device
         - graph.${key}
@@ -82,19 +57,14 @@ stages:
   pcqm4m:
     foreach: ${run_pcqm4m}
     do:
-      cmd: python -m det.pipeline graph pcqm4m ${item}
-      deps:
-        - ${root}/det/core
-        - ${root}/det/nn
-        - ${root}/det/pipeline
-        - ${root}/det/graph
-        - ${root}/notebooks/graph.ipynb
+      cmd: python -m det.paper.pipeline graph pcqm4m ${item}
       params:
         - device
         - pcqm4m.${item}
         - ${root}/results/${profile}/inputs.json: ["pcqm4m.${item}"]
       outs:
         - ${root}/results/${profile}/records/${item}.json: *in-git
+        - ${root}/results/${profile}/behaviour/${item}.json: *in-git
         - ${root}/results/metrics/${profile}/${item}.json: *in-git
         - ${root}/results/curves/${profile}/${item}.csv: *in-git
 
@@ -102,57 +72,36 @@ stages:
   planted:
     foreach: ${planted}
     do:
-      cmd: python -m det.pipeline planted planted ${key}
-      deps:
-        - ${root}/det/core
-        - ${root}/det/nn
-        - ${root}/det/pipeline
-        - ${root}/det/kg
-        - ${root}/det/node
-        - ${root}/det/studies
-        - ${root}/notebooks/planted.ipynb
+      cmd: python -m det.paper.pipeline planted planted ${key}
       params:
         - device
         - planted.${key}
         - ${root}/results/${profile}/inputs.json: ["planted.${key}"]
       outs: &record
         - ${root}/results/${profile}/records/${key}.json: *in-git
+        - ${root}/results/${profile}/behaviour/${key}.json: *in-git
 
-  # A user's dataset: DET and its ablations, again whenever the data or its readers change.
+  # A user's dataset: DET and its ablations, again whenever the data changes.
   own:
     foreach: ${own}
     do:
-      cmd: python -m det.pipeline ${item.task} own ${key}
+      cmd: python -m det.paper.pipeline ${item.task} own ${key}
       deps:
-        - ${root}/det/core
-        - ${root}/det/nn
-        - ${root}/det/pipeline
-        - ${root}/det/${item.task}
-        - ${root}/det/__init__.py
-        - ${root}/det/arms.py
-        - ${root}/det/io
-        - ${root}/det/plus
         - ${root}/${item.data}
-        - ${root}/notebooks/${item.task}.ipynb
       params:
         - device
         - own.${key}
+        - ${root}/results/${profile}/inputs.json: ["own.${key}"]
       outs:
         - ${root}/results/${profile}/records/${key}: *in-git
+        - ${root}/results/${profile}/behaviour/${key}.json: *in-git
         - ${root}/results/metrics/${profile}/${key}: *in-git
         - ${root}/results/curves/${profile}/${key}: *in-git
 
   hops:
     foreach: ${hops}
     do:
-      cmd: python -m det.pipeline hops hops ${key}
-      deps:
-        - ${root}/det/core
-        - ${root}/det/nn
-        - ${root}/det/pipeline
-        - ${root}/det/kg
-        - ${root}/det/studies
-        - ${root}/notebooks/hops.ipynb
+      cmd: python -m det.paper.pipeline hops hops ${key}
       params:
         - device
         - hops.${key}
@@ -162,14 +111,7 @@ stages:
   timing:
     foreach: ${timing}
     do:
-      cmd: python -m det.pipeline timing timing ${key}
-      deps:
-        - ${root}/det/core
-        - ${root}/det/nn
-        - ${root}/det/pipeline
-        - ${root}/det/${item.task}
-        - ${root}/det/studies
-        - ${root}/notebooks/timing.ipynb
+      cmd: python -m det.paper.pipeline timing timing ${key}
       params:
         - device
         - timing.${key}
@@ -180,7 +122,7 @@ stages:
   chapter:
     foreach: ${chapters}
     do:
-      cmd: python -m det.report chapter ${key}
+      cmd: python -m det.paper.report chapter ${key}
       deps:
         - ${root}/det
         - ${root}/results/${profile}/records
@@ -192,7 +134,7 @@ stages:
   report:
     foreach: ${report}
     do:
-      cmd: python -m det.report build
+      cmd: python -m det.paper.report build
       deps: &report-inputs
         - ${root}/det
         - ${root}/notebooks/paper
@@ -207,7 +149,7 @@ stages:
   refresh:
     foreach: ${refresh}
     do:
-      cmd: python -m det.report build
+      cmd: python -m det.paper.report build
       deps: *report-inputs
 
 metrics:

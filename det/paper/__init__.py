@@ -1,0 +1,1 @@
+"""What only the artifact needs: its arms, the pipeline, its records, the studies and the report."""
