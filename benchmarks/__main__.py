@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from benchmarks import calibration, evaluation, growth, molecules, propagation, race, release, scale, search, steps
+from benchmarks import calibration, evaluation, growth, molecules, propagation, race, scale, search, steps
 from benchmarks.measuring import DEVICE, Row, log
 from det.core.device import describe
 
@@ -21,8 +21,6 @@ PARTS = {
     "scale": scale.scale,
     "plus-scale": scale.paths_at_scale,
     "growth": growth.growth,
-    "release": release.throughput,
-    "release-race": release.time_to_mrr,
     "nbfnet": propagation.against_nbfnet,
     "calibration": calibration.hard_negatives,
     "molecules": molecules.against_forest,

@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks.measuring import Row, settings_of
 from det import kg
-from det.io.kg.datasets import fetch
+from det.kg.datasets import fetch
 
 RUN = Path("runs/cpu/CoDEx-S-plus/seed-0")  # the pipeline's, if it is there
 BINS = 10

@@ -10,15 +10,14 @@ from pykeen.triples import CoreTriplesFactory
 
 from benchmarks.measuring import DEVICE, Row, in_turns, seconds, settings_of
 from det import kg
-from det.kg.config import KGConfig
-from det.kg.task import KGTask
+from det.kg.run import new_task
 
 WARM_UP = 100  # triples
 
 
 def against_pykeen(_: Path) -> Iterator[Row]:
     graph = kg.load_graph("FB15k-237")
-    task = KGTask(graph, KGConfig.of(settings_of("kg", "FB15k-237")))
+    task = new_task(graph, settings_of("kg", "FB15k-237"))
     task.search()
     factory = CoreTriplesFactory(graph.train, len(graph.entities), len(graph.relations))
     model = DistMult(triples_factory=factory, embedding_dim=task.config.width, random_seed=0).to(DEVICE)

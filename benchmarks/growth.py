@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measuring import Row, in_turns, trained
-from det.io.graph.smiles import encode_smiles
-from det.io.node.datasets import load_graph
+from det.graph.smiles import encode_smiles
+from det.node.datasets import load_graph
 
 STEPS = 30  # on a KG
 _draw = np.random.default_rng(0)

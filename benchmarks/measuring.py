@@ -1,6 +1,5 @@
 """What the benchmarks share: a row of results/benchmarks.csv, and a clock."""
 
-import os
 import subprocess
 import sys
 import time
@@ -12,9 +11,8 @@ from typing import Any, NamedTuple
 import torch
 
 from det.core.device import resolve, timed
-from det.core.folders import read_manifest
-from det.io.download import data_folder
 from det.paper.pipeline.profile import Profile
+from det.store.folders import read_manifest
 
 DEVICE = resolve("auto")
 QUICK: dict[str, Any] = {  # a small model and a short schedule for WN18RR, chosen on validation data
@@ -53,14 +51,13 @@ def settings_of(section: str, name: str) -> dict[str, Any]:
     return settings
 
 
-def trained(task: str, data: str | Path, run: Path, settings: dict[str, Any], code: Path = Path()) -> dict[str, Any]:
-    """The run.json of `det train` in a process of its own, by the det in the folder `code`, with its `wall` seconds."""
+def trained(task: str, data: str | Path, run: Path, settings: dict[str, Any]) -> dict[str, Any]:
+    """The run.json of `det train` in a process of its own, with its `wall` seconds."""
     # A child starts with its parent's peak of memory, so a small process stands between.
     command = [sys.executable, "-c", "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))"]
     command += [sys.executable, "-m", "det", "train", task, data, "--out", run, "--overwrite"]
     command += [f"--set={key}={value}" for key, value in settings.items()]
-    env = os.environ | {"DET_DATA": str(data_folder().resolve())}
-    wall = seconds(lambda: subprocess.run(command, check=True, cwd=code, env=env))
+    wall = seconds(lambda: subprocess.run(command, check=True))
     info = read_manifest(run)
     log(str({key: info[key] for key in ("counts", "seconds", "peak_memory_gb")}))
     return info | {"wall": wall}

@@ -14,9 +14,9 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from benchmarks.measuring import Row, log
 from det import graph
 from det.core.data import SPLITS
+from det.graph.reading import SMILES, canonical_smiles
 from det.graph.task import GraphTask
 from det.io.download import data_folder
-from det.io.graph.reading import SMILES, canonical_smiles
 from det.io.tables import Layout, read_table
 
 ASSAYS = "NR-AR,NR-AR-LBD,NR-AhR,NR-Aromatase,NR-ER,NR-ER-LBD,NR-PPAR-gamma,SR-ARE,SR-ATAD5,SR-HSE,SR-MMP,SR-p53"
@@ -32,11 +32,10 @@ def against_forest(scratch: Path) -> Iterator[Row]:
     for name, (file, settings) in TABLES.items():
         path = data_folder() / name / "raw" / file
         runs = [graph.train(path, scratch / f"{name}-{seed}", seed=seed, **settings) for seed in SEEDS]
-        task, features, started = runs[0].task, _fingerprints(path), perf_counter()
-        scores = {
-            "ours": [{split: run.evaluate(split)[task.metric] for split in SPLITS[1:]} for run in runs],
-            "forest": [_forest(task, features, seed) for seed in SEEDS],
-        }
+        task, features = runs[0].task, _fingerprints(path)
+        scores = {"ours": [{split: run.evaluate(split)[task.metric] for split in SPLITS[1:]} for run in runs]}
+        started = perf_counter()
+        scores["forest"] = [_forest(task, features, seed) for seed in SEEDS]
         log(f"{name}: {scores}")
         taken = fmean(sum(run.info["seconds"].values()) for run in runs), (perf_counter() - started) / len(SEEDS)
         yield Row(f"{name}-vs-forest-time", *taken, taken[0] / taken[1], "s")

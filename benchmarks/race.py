@@ -24,7 +24,6 @@ from det.kg.index import both_directions
 from det.kg.ranking import filtered_ranks, rank_metrics
 from det.kg.run import new_task
 from det.kg.task import KGTask
-from det.paper.arms import label_of
 
 GOAL, PATIENCE = 0.42, 45 * 60  # the MRR, and the seconds that PyKEEN may take
 SEEDS = 0, 1, 2
@@ -47,10 +46,11 @@ QUICK_DET = QUICK | {  # an entity's edges teach sooner than its embedding, so t
     "shortlist": 8,
     "search_every": 4,
     "hide_fetched": True,
-    "fetch_on": "embeddings",
     "fetch_weight": 0.1,
 }
 QUICK_PLUS = QUICK | {  # the paths do nearly all the work, so DET is tiny
+    "model": "det+",
+    "profiles": False,
     "width": 16,
     "neighbors": 2,
     "epochs": 1,
@@ -101,13 +101,8 @@ class _Referee(TrainingCallback):
 
 def _ours(task: KGTask) -> float:
     """Infinite, if the schedule ends short of the goal."""
-
-    def scorer() -> Score:
-        task.model.eval().cache_states()
-        return task.model
-
     loss_of, optimizer = loss_and_optimizer(task)
-    referee = _Referee(label_of("kg", task.config.model_dump()), task, scorer)
+    referee = _Referee(task.config.label, task, task.model.ready)
     with suppress(_Finished):
         for epoch in range(task.config.epochs):
             with seeded(DEVICE, task.config.seed, epoch):

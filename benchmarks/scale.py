@@ -8,7 +8,7 @@ from benchmarks import generated
 from benchmarks.measuring import Row, trained
 from benchmarks.search import recall
 from det import kg
-from det.io.kg.evaluating import frequency_ranks
+from det.kg.evaluating import frequency_ranks
 from det.kg.ranking import rank_metrics
 from det.kg.task import KGTask
 
@@ -45,4 +45,4 @@ def _train(scratch: Path, entities: int, **settings: Any) -> dict[str, Any]:
 
 
 def _popularity_mrr(task: KGTask) -> float:
-    return rank_metrics(frequency_ranks(task, task.ranked_triples("valid"), task.known))["mrr"]
+    return rank_metrics(frequency_ranks(task.exam("valid")))["mrr"]

@@ -15,9 +15,9 @@ from det import kg
 from det.core.device import step_dtype
 from det.core.trainer import Task, loss_and_optimizer
 from det.graph.config import GraphConfig
+from det.graph.datasets import load_molecules
 from det.graph.task import GraphTask
-from det.io.graph.datasets import load_molecules
-from det.kg.config import KGConfig
+from det.kg.run import new_task
 from det.kg.task import KGTask
 from det.paper.report.frames import timings
 from det.paper.studies.timing import time_training
@@ -41,7 +41,7 @@ def against_full_attention(_: Path) -> Iterator[Row]:
             (loss * len(part) / BATCH).backward()
         optimizer.step()
 
-    steps, search, cache, theirs = in_turns(_steps(task), task.search, task.model.cache_states, baseline_step)
+    steps, search, cache, theirs = in_turns(_steps(task), task.search, task.model.refresh, baseline_step)
     ours = len(task.queries) / (steps / STEPS * task.steps_per_epoch + cache + search / task.search_every)
     yield Row("train-vs-full-attention", ours, BATCH / theirs, ours * theirs / BATCH, "queries/s")
 
@@ -67,7 +67,7 @@ def matrix_product_share(_: Path) -> Iterator[Row]:
 
 
 def _fb15k237() -> KGTask:
-    task = KGTask(kg.load_graph("FB15k-237"), KGConfig.of(settings_of("kg", "FB15k-237")))
+    task = new_task(kg.load_graph("FB15k-237"), settings_of("kg", "FB15k-237"))
     task.search()
     return task
 

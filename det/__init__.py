@@ -4,7 +4,7 @@
 `det.explore` shows what they attend to. The names in those packages' `__all__` are the public interface.
 """
 
-from det.core.errors import DetError
+from det.errors import DetError
 
 __all__ = ["DetError", "__version__"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"

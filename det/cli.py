@@ -12,7 +12,7 @@ from typing import Any
 
 from det import DetError
 from det.arguments import new_parser
-from det.paper.arms import ITEMS, TASKS
+from det.tasks import ITEMS, TASKS
 
 _PREDICT_FLAGS = {
     "kg": {"file", "head", "relation", "tail", "top", "known", "columns"},
@@ -32,10 +32,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (DetError, OSError) as error:
         _say(str(error))
         return 1
-    except (MemoryError, RuntimeError) as error:  # torch has no class for a failure to allocate on a CPU
-        if isinstance(error, RuntimeError) and "memory" not in str(error):
+    except (MemoryError, RuntimeError) as error:
+        if not import_module("det.core.device").is_out_of_memory(error):
             raise
-        _say("out of memory: lower 'width' or 'batch_size', or use less data")
+        _say(" ".join(["out of memory:", *getattr(error, "__notes__", []), "use less data"]))
         return 1
     except KeyboardInterrupt:
         _say("interrupted; the same command resumes a training run")
@@ -115,12 +115,12 @@ def _embeddings(arguments: argparse.Namespace) -> str:
     task, run = _open(arguments.run, ["kg", "node"])
     table = task.embeddings(run).reset_index()
     return _csv(
-        import_module("det.io.kg.asking").with_names(run.task.graph, table, "entity") if "entity" in table else table
+        import_module("det.kg.asking").with_names(run.task.graph, table, "entity") if "entity" in table else table
     )
 
 
 def _open(folder: str, tasks: Sequence[str] = TASKS) -> tuple[ModuleType, Any]:
-    from det.core.folders import read_manifest
+    from det.store.folders import read_manifest
 
     name = read_manifest(Path(folder).expanduser())["task"]
     if name not in tasks:

@@ -1,6 +1,7 @@
 """An example of a rule that fetches semantic neighbours. docs/extending.md shows how to use it."""
 
 import pandas as pd
+
 from det.core.fetching import TrainingGraph
 
 

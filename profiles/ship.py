@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from det import kg
-from det.io.kg.shipped import ship
+from det.kg.shipped import ship
 
 source, benchmark, name = sys.argv[1:]
 run, folder = kg.load_run(source), Path("results/models", name)

@@ -6,16 +6,17 @@ import torch
 from torch_geometric.data import Data
 
 from det.cli import main
-from det.core.runs import train_run
 from det.graph.molecules import Molecule, Molecules
 from det.graph.run import new_task as new_graph_task
-from det.io.node.datasets import load_graph
 from det.kg import KnowledgeGraph
 from det.kg.run import new_task as new_kg_task
 from det.node.config import NodeConfig
+from det.node.datasets import load_graph
 from det.node.task import NodeTask
+from det.store.runs import train_run
 
 TINY = {"width": 16, "heads": 2, "epochs": 4, "validate_every": 1, "device": "cpu", "precision": "float32"}
+EVERY_EPOCH = {"checkpoint_seconds": 0}
 
 
 @pytest.fixture(autouse=True)
@@ -62,12 +63,16 @@ def tiny_task(name, **settings):
     """A task of each kind on made-up data, with that data."""
     if name == "kg":
         graph = random_kg()
-        return new_kg_task(graph, TINY | {"batch_size": 128, "negatives": 8} | settings), graph
+        return new_kg_task(graph, TINY | {"model": "det", "batch_size": 128, "negatives": 8} | settings), graph
     if name == "node":
         graph = load_graph(random_data())
         return NodeTask(graph, NodeConfig.of(TINY | {"search_every": 3, "neighbors": 2} | settings)), graph
     molecules = random_molecules()
     return new_graph_task(molecules, TINY | {"batch_size": 8} | settings), molecules
+
+
+def loss_of(task, batch):
+    return sum(term.loss(batch) for term in task.terms())
 
 
 def train_tiny(name, folder, overwrite=False, **settings):

@@ -4,7 +4,7 @@ import pytest
 from conftest import train_tiny
 
 from det import DetError
-from det.paper.arms import ARMS, settings_of
+from det.paper.arms import ARMS, label_of, settings_of
 
 ROWS = [(task, label) for label, arm in ARMS.items() if arm.settings is not None for task in arm.tasks]
 ROWS = [row for row in ROWS if "text" not in row[1]]  # test_texts.py trains those
@@ -12,14 +12,13 @@ ROWS = [row for row in ROWS if "text" not in row[1]]  # test_texts.py trains tho
 
 @pytest.mark.parametrize(("task", "label"), ROWS)
 def test_every_arm_trains_and_gets_its_own_label(task, label, tmp_path):
-    assert train_tiny(task, tmp_path, epochs=1, **settings_of(label, task)).info["model"] == label
+    assert label_of(train_tiny(task, tmp_path, epochs=1, **settings_of(label, task)).info) == label
 
 
 @pytest.mark.parametrize(
     ("task", "settings", "label"),
     [
-        ("kg", {"path_length": 2}, "det+"),
-        ("kg", {"path_length": 0}, "det"),
+        ("kg", {"model": "det+", "path_length": 0}, "det+"),
         ("graph", {"walks": 3}, "det+"),
         ("graph", {"bond_layers": 1, "semantic": False}, "structural+"),
         ("kg", {"fetch_weight": 0, "operator": "l1"}, "dual-no-fetch-l1"),
@@ -27,7 +26,7 @@ def test_every_arm_trains_and_gets_its_own_label(task, label, tmp_path):
     ],
 )
 def test_a_mix_of_switches_has_a_mixed_label(task, settings, label, tmp_path):
-    assert train_tiny(task, tmp_path, epochs=1, **settings).info["model"] == label
+    assert label_of(train_tiny(task, tmp_path, epochs=1, **settings).info) == label
 
 
 def test_an_arm_of_another_task_is_refused_with_the_choices():

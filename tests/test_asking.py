@@ -11,7 +11,7 @@ from conftest import TINY, random_kg
 
 from det import DetError, kg
 from det.cli import main
-from det.io.kg.shipped import ship
+from det.kg.shipped import ship
 
 QUICK = TINY | {"progress": False}
 PARENTS = [(f"{family}-{age}", "parent", f"{family}-{age + 1}") for family in range(60) for age in (0, 1)]

@@ -11,11 +11,11 @@ from conftest import TINY
 from torch_geometric.datasets import ZINC, Amazon, Planetoid
 
 from det import DetError, kg
+from det.graph.datasets import load_molecules
 from det.io.download import download
-from det.io.graph.datasets import load_molecules
-from det.io.kg import datasets
-from det.io.kg.shipped import ship
-from det.io.node.datasets import load_graph
+from det.kg import datasets
+from det.kg.shipped import ship
+from det.node.datasets import load_graph
 
 IDS, SYNSETS = b"01\t_hypernym\t02\n", b"dog.n.01\t_hypernym\tcanine.n.02\n"
 TEXTS = b"01\tdog, a pet, mostly\n02\tcanine\n"
@@ -36,7 +36,7 @@ def site(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(datasets, "HOST", url)
     monkeypatch.setattr(datasets, "_LABELS", ".")
-    monkeypatch.setattr("det.io.graph.datasets.OGB", url)
+    monkeypatch.setattr("det.graph.datasets.OGB", url)
     for loader in (Planetoid, Amazon, ZINC):
         monkeypatch.setattr(loader, "url", url + "/absent/x")
     monkeypatch.setattr(ZINC, "split_url", url + "/absent/{}")
@@ -96,9 +96,17 @@ def test_with_no_data_one_line_says_which_file_to_put_where(site, tmp_path, load
     assert "\n" not in str(error.value)
 
 
+def test_a_pickle_is_checked_before_it_is_opened(site, tmp_path):
+    (site / "absent/x").mkdir(parents=True)
+    (site / "absent/x/ind.cora.x").write_bytes(b"not the published file")
+    with pytest.raises(DetError, match=r"ind\.cora\.x fails its SHA-256"):
+        load_graph("Cora")
+    assert not list((tmp_path / "data/Cora/raw").iterdir())
+
+
 def test_a_download_that_breaks_off_is_not_kept(site, tmp_path, monkeypatch):
     monkeypatch.setattr(SimpleHTTPRequestHandler, "copyfile", lambda _, source, out: out.write(source.read(3)))
-    with pytest.raises(DetError, match="broke off"):
+    with pytest.raises(DetError, match=r"cannot download.*IncompleteRead"):
         download(f"{datasets.HOST}/texts", tmp_path / "texts")
     assert not (tmp_path / "texts").exists()
 
@@ -113,9 +121,12 @@ def test_a_damaged_archive_is_named_and_files_placed_by_hand_stay(site, tmp_path
     assert len(list(raw.iterdir())) == 3
 
 
-def test_a_shipped_model_downloads_its_benchmark_on_first_use(site, tmp_path):
-    ship(kg.train("WN18RR", tmp_path / "run", progress=False, **TINY), "WN18RR", tmp_path / "shipped")
+def test_a_shipped_model_downloads_its_benchmark_on_first_use(site, tmp_path, monkeypatch):
+    ship(
+        kg.train("WN18RR", tmp_path / "run", progress=False, **TINY), "WN18RR", tmp_path / "WN18RR"
+    )  # the benchmark's own name
     shutil.rmtree(tmp_path / "data")
-    found = kg.predict(kg.load_run(tmp_path / "shipped"), head="dog.n.01", relation="_hypernym", known=True)
+    monkeypatch.chdir(tmp_path)
+    found = kg.predict(kg.load_run("WN18RR"), head="dog.n.01", relation="_hypernym", known=True)
     assert set(found["name"]) == {"dog.n.01", "canine.n.02"}
     assert (tmp_path / "data/WN18RR/raw/train.txt").read_bytes() == IDS

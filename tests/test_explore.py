@@ -10,10 +10,10 @@ from conftest import TINY, random_data, random_kg, train_tiny
 from rdkit import Chem
 
 from det import DetError, explore, kg, node
-from det.core.records import write_record
 from det.explore.molecules import _skeleton
-from det.io.graph.smiles import encode_smiles
+from det.graph.smiles import encode_smiles
 from det.paper.recording.kg import extract
+from det.store.records import write_record
 
 LABELS = {"e1": "Nintendo", "e2": "<b>$\\nosuch$", "e3": "twin", "e4": "Twin"}
 GRAPH = replace(random_kg(), labels=LABELS)

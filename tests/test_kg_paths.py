@@ -8,28 +8,32 @@ import torch
 from conftest import TINY, random_kg, tiny_task
 
 from det import kg
+from det.kg.facts import Facts
 from det.kg.index import TripleIndex
+from det.kg.models.paths import PathConfig, Paths
+from det.kg.models.walks import Queries
+from det.kg.ranking import filtered_ranks
 from det.nn.functional import normalize
-from det.plus.kg.config import PlusConfig
-from det.plus.kg.paths import PathModel
 
 EVERY_EDGE = {"path_length": 3, "path_edges": 10**6}
 
 
 def path_model(triples, **settings):
     torch.manual_seed(0)
-    model = PathModel(TripleIndex(triples, 30, 3), PlusConfig.of(EVERY_EDGE | settings))
-    model.level_scores.weight.data.normal_()
+    model = Paths(Facts(TripleIndex(triples, 30, 3)), PathConfig.of(EVERY_EDGE | settings))
+    model.walks.level_scores.weight.data.normal_()
     return model
 
 
-def scores_of(model, source, relation, answer=None):
-    return model.score(model.walk(source, relation, answer), torch.arange(30), source, relation, answer)
+def scores_of(model, *queries):
+    queries = Queries(*(part.contiguous() for part in queries))
+    return model.scores(model.walks.walk(model.facts, queries), model.walks.candidates(model.facts))
 
 
 def test_the_scores_against_loops_over_the_edges():
     triples, source, asked = random_kg(count=110).train, 0, 4
-    model, edges = path_model(triples), defaultdict(list)
+    paths, edges = path_model(triples), defaultdict(list)
+    model, scores = paths.walks, scores_of(paths, torch.tensor([source]), torch.tensor([asked]))[0]
     for head, relation, tail in triples.tolist():
         edges[head].append((relation, tail))
         edges[tail].append((relation + 3, head))
@@ -46,7 +50,7 @@ def test_the_scores_against_loops_over_the_edges():
             reached[entity] = normalize(step.mix(state / paths**0.5) + step.sizes(sizes)).relu(), chance
             total[entity] += reached[entity][0]
     assert 5 < len(total) < 30
-    for entity, score in enumerate(scores_of(model, torch.tensor([source]), torch.tensor([asked]))[0]):
+    for entity, score in enumerate(scores):
         level = round(1.5 * math.log2(1 + sum(relation == asked - 3 for relation, _ in edges[entity])))
         expected = model.level_scores.weight[asked, level]
         if entity in total:
@@ -83,9 +87,9 @@ def test_another_edge_to_the_answer_is_hidden_with_the_pair(hide, reached):
 
 
 def test_evaluation_does_not_depend_on_chance_or_on_batch_mates():
-    task = tiny_task("kg", path_length=3, path_edges=2)[0]
+    task = tiny_task("kg", model="det+", path_length=3, path_edges=2)[0]
     source, relation, _ = task.queries[::7].unbind(1)
-    alone = [task.model.eval()(s[None], r[None]) for s, r in zip(source, relation, strict=True)]
+    alone = [task.model.ready()(s[None], r[None]) for s, r in zip(source, relation, strict=True)]
     torch.testing.assert_close(task.model(source, relation), torch.cat(alone))
 
 
@@ -97,9 +101,11 @@ def test_a_rule_is_learnt_for_entities_that_never_used_it(tmp_path):
     parents = [(f"{family}-{age}", "parent", f"{family}-{age + 1}") for family in range(60) for age in (0, 1)]
     rule = [(f"{family}-0", "grandparent", f"{family}-2") for family in range(60)]
     graph = kg.KnowledgeGraph.from_triples(parents + rule[20:], rule[:10], rule[10:20])
-    kg.train(graph, tmp_path, progress=False, **TINY | {"path_length": 2, "epochs": 20, "batch_size": 32})
+    kg.train(
+        graph, tmp_path, progress=False, **TINY | {"model": "det+", "path_length": 2, "epochs": 20, "batch_size": 32}
+    )
     run = kg.load_run(tmp_path, "cpu")
     assert run.info["model"] == "det+"
     assert run.evaluate("test")["mrr"] > 0.95
-    run.task.model.paths = None
-    assert run.evaluate("test")["mrr"] < 0.8
+    alone = filtered_ranks(*run.task.exam("test")._replace(model=run.task.model.det))
+    assert alone.reciprocal().mean() < 0.8

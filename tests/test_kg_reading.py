@@ -4,7 +4,7 @@ import pytest
 from conftest import TINY, random_triples
 
 from det import DetError, kg
-from det.io.kg.reading import read_triples
+from det.kg.reading import read_triples
 
 TRIPLES = [("nan", "is", "NA"), ("007", "is not", "7"), ("null", "near", "Zürich 東京")]
 CLEAN = "".join("\t".join(triple) + "\n" for triple in TRIPLES)

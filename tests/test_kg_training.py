@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from conftest import TINY, assert_same_weights, random_kg, tiny_task
 
 from det import kg
-from det.core.scoring import random_neighbors
+from det.paper.recording.control import random_neighbors
 from det.paper.recording.kg import extract, scored
 
 PLAIN = dict.fromkeys(["dropout", "neighbor_dropout", "source_dropout", "embedding_dropout", "answer_dropout"], 0)
@@ -17,14 +17,17 @@ PLAIN = dict.fromkeys(["dropout", "neighbor_dropout", "source_dropout", "embeddi
 def test_other_test_triples_give_the_same_neighbors_and_weights(tmp_path):
     graph = random_kg()
     swapped = replace(graph, test=random_kg(seed=1).test)
-    settings = TINY | {"validate_every": 4, "masked_answers": 8, "progress": False}
+    settings = TINY | {"model": "det", "validate_every": 4, "masked_answers": 8, "progress": False}
     assert_same_weights(kg.train(graph, tmp_path / "a", **settings), kg.train(swapped, tmp_path / "b", **settings))
 
 
 def test_random_triples_score_at_chance(tmp_path):
     graph = random_kg(entities=100, relations=2, count=1200, held_out=300)
     run = kg.train(
-        graph, tmp_path / "run", progress=False, **TINY | PLAIN | {"epochs": 60, "width": 64, "validate_every": 60}
+        graph,
+        tmp_path / "run",
+        progress=False,
+        **TINY | PLAIN | {"model": "det", "epochs": 60, "width": 64, "validate_every": 60},
     )
     chance = sum(1 / rank for rank in range(1, 95)) / 94  # about 6 of the 100 entities are filtered
     assert run.evaluate("train")["mrr"] > 4 * chance
@@ -35,7 +38,7 @@ def test_random_triples_score_at_chance(tmp_path):
 def test_the_context_is_the_training_edges_less_the_queried_one(hide):
     task, graph = tiny_task("kg", hide=hide, neighbors=64, **PLAIN)
     edges = {e for h, r, t in graph.train.tolist() for e in ((h, r, t), (t, r + 3, h))}
-    context = task.training_context(task.queries[:, None])[0]
+    context = task.model.training_context(task.queries[:, None])[0]
     for (source, relation, answer), relations, entities, mask in zip(task.queries.tolist(), *context, strict=True):
         seen = set(zip(relations[mask].tolist()[1:], entities[mask].tolist()[1:], strict=True))
         every_edge = hide == "pair" or source == answer
@@ -44,14 +47,14 @@ def test_the_context_is_the_training_edges_less_the_queried_one(hide):
         }
 
 
-@pytest.mark.parametrize("states", ["cached", "mixed", "live"])
+@pytest.mark.parametrize("states", ["mixed", "live"])
 @pytest.mark.parametrize("heads", [1, 2])
 def test_queries_that_share_their_tokens_get_the_loss_and_gradient_of_those_that_do_not(states, heads):
     settings = {"neighbors": 64, "negatives": 0, "fetch_weight": 0, "fetched_states": states, "semantic_heads": heads}
     task, _ = tiny_task("kg", shared_queries=4, **PLAIN | settings)
     task.search()
     batch, table = task.batches()[0], task.model.entities.weight
-    shared, apart = task.loss(batch), task.loss(batch.view(-1, 1, 3))
+    shared, apart = task.model.loss(batch), task.model.loss(batch.view(-1, 1, 3))
     torch.testing.assert_close(shared, apart)
     torch.testing.assert_close(torch.autograd.grad(shared, table), torch.autograd.grad(apart, table))
 
@@ -63,7 +66,7 @@ def test_groups_share_a_source_and_ask_each_query_once_in_expectation():
     assert (groups.flatten().bincount() / 1000).tolist() == pytest.approx([1] * len(index.source), abs=0.12)
 
 
-@pytest.mark.parametrize(("states", "reached"), [("cached", (0, 0)), ("mixed", (1, 0)), ("live", (1, 1))])
+@pytest.mark.parametrize(("states", "reached"), [("mixed", (1, 0)), ("live", (1, 1))])
 def test_how_far_the_gradient_reaches_into_a_semantic_neighbor(states, reached):
     model = tiny_task("kg", fetched_states=states)[0].model
     ids, table = torch.tensor([[0]]), model.entities.weight
@@ -88,36 +91,36 @@ def test_an_epoch_asks_every_query():
 @pytest.mark.parametrize("masked_answers", [0, 64])
 def test_the_full_softmax_is_cross_entropy(masked_answers):
     task, _ = tiny_task("kg", negatives=0, fetch_weight=0, label_smoothing=0, masked_answers=masked_answers, **PLAIN)
-    task.model.eval().cache_states()
-    task.training_context = lambda batch: (task.model.context(batch[:, 0, 0]), batch[:, 0, 0] < 0)
+    task.model.ready()
+    task.model.training_context = lambda batch: (task.model.context(batch[:, 0, 0]), batch[:, 0, 0] < 0)
     source, relation, answer = task.queries.unbind(1)
     scores = task.model(source, relation)
     for row, (s, r, a) in enumerate(task.queries.tolist() if masked_answers else []):
         scores[row, answer[(source == s) & (relation == r) & (answer != a)]] = -torch.inf
-    torch.testing.assert_close(task.loss(task.queries[:, None]), F.cross_entropy(scores, answer))
+    torch.testing.assert_close(task.model.loss(task.queries[:, None]), F.cross_entropy(scores, answer))
 
 
 def test_label_smoothing_is_torchs():
     task, _ = tiny_task("kg", negatives=0, fetch_weight=0, label_smoothing=0.3, masked_answers=0, **PLAIN)
-    task.model.eval().cache_states()
-    task.training_context = lambda batch: (task.model.context(batch[:, 0, 0]), batch[:, 0, 0] < 0)
+    task.model.ready()
+    task.model.training_context = lambda batch: (task.model.context(batch[:, 0, 0]), batch[:, 0, 0] < 0)
     source, relation, answer = task.queries.unbind(1)
     expected = F.cross_entropy(task.model(source, relation), answer, label_smoothing=0.3)
-    torch.testing.assert_close(task.loss(task.queries[:, None]), expected)
+    torch.testing.assert_close(task.model.loss(task.queries[:, None]), expected)
 
 
 def test_sampled_negatives_estimate_a_sum_over_all_entities_without_bias():
     task, values = tiny_task("kg")[0], torch.rand(30)
-    estimates = [(values[drawn] / chance).sum() for drawn, chance in (task.sampler.draw() for _ in range(3000))]
+    estimates = [(values[drawn] / chance).sum() for drawn, chance in (task.model.softmax.draw() for _ in range(3000))]
     assert torch.stack(estimates).mean().item() == pytest.approx(values.sum().item(), rel=0.03)
 
 
 def test_a_semantic_neighbor_enters_with_its_edges():
     task, _ = tiny_task("kg")
-    task.model.cache_states()
+    task.model.refresh()
     before, neighbor = task.model.states[0].clone(), task.model.context(torch.tensor([0])).entities[0, 1:].max()
     task.model.entities.weight.data[neighbor] *= -1
-    task.model.cache_states()
+    task.model.refresh()
     assert neighbor != 0
     assert not torch.allclose(task.model.states[0], before)
 
@@ -132,7 +135,7 @@ def test_the_control_changes_the_neighbors_and_puts_them_back():
 
 def test_a_record_holds_every_rank_and_the_true_neighbors(tmp_path):
     graph = random_kg()
-    run = kg.train(graph, tmp_path / "run", progress=False, **TINY)
+    run = kg.train(graph, tmp_path / "run", progress=False, model="det", **TINY)
     record = scored(run)
     ranks = [rank for sides in record["ranks"]["test"].values() for side in sides.values() for rank in side]
     assert len(ranks) == 60

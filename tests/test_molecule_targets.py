@@ -11,7 +11,7 @@ from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 from sklearn.metrics import roc_auc_score
 
 from det import DetError, graph
-from det.io.graph.reading import scaffold_split
+from det.graph.reading import scaffold_split
 
 TABLE = pd.read_csv(Path(__file__).parents[1] / "examples/molecules.csv")
 TABLE = TABLE.assign(

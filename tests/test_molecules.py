@@ -17,12 +17,12 @@ from torch_geometric.utils import from_smiles
 from det import DetError, graph
 from det.core.optim import Optimizer
 from det.graph.config import GraphConfig
+from det.graph.datasets import load_molecules
 from det.graph.molecules import APART, FAR, Molecules, Padder, pair_encodings
+from det.graph.plus import onward_walks
+from det.graph.smiles import encode_smiles
 from det.graph.task import GraphTask
-from det.io.graph.datasets import load_molecules
-from det.io.graph.smiles import encode_smiles
 from det.paper.recording.graph import extract, scored
-from det.plus.graph.model import onward_walks
 
 CPU = torch.device("cpu")
 SMILES = ["C", "[Na+].[Cl-]", "c1ccccc1O", "C/C=C/C#N", "CC(=O)O", "CCN", "O"]
@@ -94,7 +94,7 @@ def test_an_epoch_has_every_training_molecule_and_no_other():
 
 
 def test_smiles_that_do_not_parse_are_counted(monkeypatch):
-    monkeypatch.setattr("det.io.graph.smiles._CHUNK", 2)
+    monkeypatch.setattr("det.graph.smiles._CHUNK", 2)
     with pytest.warns(UserWarning, match="left out 2 SMILES"):
         molecules = encode_smiles((s, float(i), 0) for i, s in enumerate(["CC", "C=C", "C(", "", "C#C"]))
     assert molecules.targets.tolist() == [0, 1, 4]

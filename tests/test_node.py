@@ -6,8 +6,8 @@ from conftest import TINY, assert_same_weights, random_data, tiny_task
 from torch_geometric.data import Data
 
 from det import DetError, node
-from det.io.node.datasets import load_graph
 from det.node.config import NodeConfig
+from det.node.datasets import load_graph
 from det.node.model import Hops
 from det.node.task import NodeTask
 from det.paper.recording.node import extract, scored

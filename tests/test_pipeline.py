@@ -26,7 +26,7 @@ class Project:
 
     def __init__(self, folder):
         self.folder = folder
-        for name in ("det", "notebooks", "profiles"):
+        for name in ("det", "fetchers", "notebooks", "profiles"):
             shutil.copytree(ROOT / name, folder / name, True, shutil.ignore_patterns("__pycache__", "dvc.lock"))
         shutil.copy(ROOT / ".dvcignore", folder)
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -46,6 +46,11 @@ class Project:
     def append(self, file, text):
         with (self.folder / file).open("a") as opened:
             opened.write(text)
+
+    def replace(self, file, old, new):
+        text = (self.folder / file).read_text("utf-8")
+        assert old in text
+        (self.folder / file).write_text(text.replace(old, new), "utf-8")
 
     def run(self, *words, fails=False):
         done = subprocess.run(words, cwd=self.folder, env=self.env, capture_output=True, text=True)
@@ -67,13 +72,13 @@ def project(tmp_path):
     return Project(tmp_path)
 
 
-def test_stages_run_once_and_again_only_when_their_own_code_changes(project):
+def test_stages_run_once_and_again_only_when_their_behaviour_changes(project):
     notebook = project.folder / "notebooks/kg.ipynb"
     notebook.write_text(notebook.read_text().replace('"name": "python3"', '"name": "someone-elses-kernel"'))
     run = {"schedule": "full", "seeds": [0], "settings": SMALL}
     project.set_params(
         SMALL,
-        kg={"Nations": {"data": "Nations", **run}, "Plus": {"data": "Nations", "arm": "det+", **run}},
+        kg={"Nations": {"data": "Nations", **run}, "NO": {"data": "Nations", "arm": "structural", **run}},
         node={"Karate": {"data": "KarateClub", **run}},
         graph={"NCI": {"data": "NCI-TPSA", **run, "settings": SMALL | {"max_steps": 2, "blocks": 1}}},
         planted={"Families": {"data": "Families", "settings": SMALL}},
@@ -84,24 +89,27 @@ def test_stages_run_once_and_again_only_when_their_own_code_changes(project):
     assert "Karate.json" in project.run("dvc", "metrics", "show")
     assert (project.folder / "det/kg/__pycache__").exists()
 
-    for module in ("cli", "arms", "io/tables", "io/kg/reading", "io/download", "explore/widgets", "report/theme"):
-        project.append(f"det/{module}.py", "# edited\n")
-    project.append("det/plus/kg/paths.py", "# edited\n")
-    assert project.stale() == {"kg@Plus"}
-    project.append("det/node/model.py", "# edited\n")
-    project.append("det/io/kg/datasets.py", "read_folder = lambda _, read=read_folder: read(_.with_name('umls'))\n")
-    assert project.stale() == {"kg@Plus", "node@Karate", "planted@Families", "kg@Nations", "hops@Hops", "timing@Timing"}
+    for module in project.folder.glob("det/**/*.py"):
+        project.append(module, "# edited\n")
+    project.replace("det/core/trainer.py", "adjust_threads", "after_a_step")
+    shutil.copytree(project.folder / "det/nn", project.folder / "det/core/.ipynb_checkpoints")
+    assert project.stale() == set()
+
+    project.replace("det/nn/operators.py", "alpha: float = 0.1", "alpha: float = 0.11")  # Equation 4
+    assert project.stale() == {"kg@Nations", "node@Karate", "graph@NCI", "planted@Families", "timing@Timing"}
+    project.replace("det/nn/operators.py", "alpha: float = 0.11", "alpha: float = 0.1")
+    project.append("det/kg/datasets.py", "read_folder = lambda _, read=read_folder: read(_.with_name('umls'))\n")
+    assert project.stale() == {"kg@NO", "kg@Nations", "hops@Hops", "timing@Timing"}
 
 
 def extended(project):
-    """Follow docs/extending.md: its operator and its arm go into the code, and its entries into the profile."""
+    """Follow docs/extending.md: its code goes where it says, and its entries into the profile."""
     page = (ROOT / "docs/extending.md").read_text("utf-8")
-    operator, arm = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    project.append("det/nn/operators.py", operator)
-    project.append("det/paper/arms.py", arm)
+    for file, code in re.findall(r"`([\w/]+\.py)`:\n\n```python\n(.*?)```", page, re.DOTALL):
+        project.append(file, code)
     blocks = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
     entries = yaml.safe_load("".join(block.removeprefix("kg:\n") for block in blocks))
-    return {"kg": {name: entry | {"settings": SMALL} for name, entry in entries.items()}}
+    return {"kg": {name: entry | {"settings": SMALL | entry.get("settings", {})} for name, entry in entries.items()}}
 
 
 def test_a_users_dataset_operator_arm_and_benchmark_reach_the_report_and_names_stay_text(project):
@@ -115,6 +123,8 @@ def test_a_users_dataset_operator_arm_and_benchmark_reach_the_report_and_names_s
     table6 = pd.read_csv(project.folder / "results/tables/table6.csv", index_col="Model")
     assert table6["Mine MRR"].str.match(r"0\.\d+").sum() == 4
     assert table6.at["One semantic neighbour", "Nations MRR"].startswith("0.")
+    assert table6.at["Fetching by same_relations", "Nations MRR"].startswith("0.")
+    assert "distmult" in set(pd.read_csv(project.folder / "results/tables/other-runs.csv")["Model"])
     assert "cosine" in set(pd.read_csv(project.folder / "results/tables/figure6.csv")["Operator"])
     assert "'=1+1" in set(pd.read_csv(project.folder / "results/tables/table7.csv")["Relation"])
     page = (project.folder / "results/report.html").read_text("utf-8")
@@ -147,7 +157,7 @@ def test_a_misspelt_key_fails_by_name_and_keeps_the_record(project):
 
 
 def test_a_killed_stage_resumes_to_the_weights_of_an_unbroken_one(project):
-    project.set_params({"width": 16, "epochs": 4, "batch_size": 32})
+    project.set_params({"width": 16, "epochs": 4, "batch_size": 32, "checkpoint_seconds": 0})
     run, stage = project.folder / "runs/cpu/Nations/seed-0", ("dvc", "repro", f"{CPU}:kg@Nations")
     process = subprocess.Popen(stage, cwd=project.folder, env=project.env, stderr=subprocess.DEVNULL)
     while not (run / "checkpoint.pt").exists():

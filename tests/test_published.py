@@ -6,13 +6,13 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from det.kg.models.plus import PlusConfig as KGConfig
 from matplotlib.testing.compare import compare_images
 
-from det.core.records import read_records
+from det.graph.config import GraphConfig
 from det.node.config import NodeConfig
 from det.paper.report.__main__ import CHAPTERS, build
-from det.plus.graph.model import PlusConfig as GraphConfig
-from det.plus.kg.config import PlusConfig as KGConfig
+from det.store.records import read_records
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text("utf-8")

@@ -11,11 +11,11 @@ from torch_geometric.data import Data
 from torch_geometric.transforms import ToSparseTensor
 
 from det import DetError, graph, kg, node
-from det.core.folders import claimed
-from det.core.limits import LIMITS
-from det.io.graph.smiles import encode_smiles
-from det.io.kg.reading import read_triples
-from det.io.node.datasets import load_graph
+from det.graph.smiles import encode_smiles
+from det.io.limits import LIMITS
+from det.kg.reading import read_triples
+from det.node.datasets import load_graph
+from det.store.folders import claimed
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 QUICK = TINY | {"epochs": 1, "progress": False}

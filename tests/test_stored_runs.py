@@ -8,11 +8,14 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import torch
-from conftest import TINY, assert_same_weights, random_kg
+from conftest import EVERY_EPOCH, TINY, assert_same_weights, random_kg
 
 from det import DetError, kg
+from det.io.files import write_json
+from det.kg.models import MODELS
 
 STORED = Path(__file__).parent / "stored"
 ANSWERS = json.loads((STORED / "format-1/answers.json").read_text())
@@ -56,7 +59,7 @@ def train(folder, started=None):
     if started:
         kg.train(graph, folder.with_suffix(".warm"), progress=False, **TINY | {"epochs": 1})
         started.set()
-    return kg.train(graph, folder, progress=False, **TINY | {"epochs": 12})
+    return kg.train(graph, folder, progress=False, **TINY | EVERY_EPOCH | {"epochs": 12})
 
 
 def test_training_killed_at_ten_random_moments_resumes_to_the_same_weights(tmp_path, request):
@@ -81,8 +84,30 @@ def test_training_killed_at_ten_random_moments_resumes_to_the_same_weights(tmp_p
 
 def test_a_truncated_checkpoint_is_named(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("det.core.runs.store", lambda *_: 1 / 0)
-        kg.train(random_kg(), tmp_path, progress=False, **TINY)
+        patch.setattr("det.store.runs.store", lambda *_: 1 / 0)
+        kg.train(random_kg(), tmp_path, progress=False, **TINY | EVERY_EPOCH)
     (tmp_path / "checkpoint.pt").write_bytes((tmp_path / "checkpoint.pt").read_bytes()[:5000])
     with pytest.raises(DetError, match=r"checkpoint\.pt is truncated"):
-        kg.train(random_kg(), tmp_path, progress=False, **TINY)
+        kg.train(random_kg(), tmp_path, progress=False, **TINY | EVERY_EPOCH)
+
+
+def test_every_model_has_a_stored_run():
+    stored = {json.loads(path.read_bytes())["settings"].get("model") for path in STORED.glob("*/kg-*/run.json")}
+    assert stored >= MODELS.keys()
+
+
+@pytest.mark.parametrize("again", ["train", "update"])
+def test_a_run_survives_a_replacement_that_fails_halfway(again, tmp_path, monkeypatch):
+    def full_disk(path, content):
+        if path.name.startswith("names"):
+            raise OSError("No space left on device")
+        write_json(path, content)
+
+    old = kg.train(random_kg(), tmp_path, progress=False, **TINY)
+    monkeypatch.setattr("det.store.folders.write_json", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        if again == "train":
+            kg.train(random_kg(seed=1), tmp_path, overwrite=True, progress=False, **TINY)
+        else:
+            kg.update(old, pd.DataFrame([("e1", "r0", "e1")]), tmp_path, overwrite=True)
+    assert kg.load_run(tmp_path, "cpu").evaluate() == old.evaluate()

@@ -13,11 +13,11 @@ import pytest
 import torch
 
 from det import DetError, kg
-from det.core.limits import LIMITS
+from det.graph.datasets import load_molecules
 from det.io.cells import numbers
-from det.io.graph.datasets import load_molecules
-from det.io.node.datasets import load_graph
+from det.io.limits import LIMITS
 from det.io.tables import Layout, read_table
+from det.node.datasets import load_graph
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 READERS = {

@@ -1,15 +1,18 @@
 """The models that read texts, and the one that answers on new entities."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
 import pytest
 import torch
-from conftest import TINY, assert_fails_in_one_line, assert_same_weights, random_kg
+from conftest import TINY, assert_fails_in_one_line, assert_same_weights, loss_of, random_kg
 
 from det import DetError, kg
-from det.plus.kg import texts
-from det.plus.kg.config import PlusConfig
+from det.kg import encoding, texts
+from det.kg.config import EncoderConfig
+from det.kg.facts import LINKS
+from det.kg.models.plus import PlusConfig
 
 QUICK = TINY | {"progress": False, "optimizer": "adamw"}
 TOPICS = ["dog", "violin", "volcano", "bread", "bicycle", "planet", "hammer", "rose", "chess", "river"]
@@ -29,7 +32,7 @@ NAMES = pd.DataFrame(
     [(f"e{i}", f"thing {i}", FRAMES[i // 10].format(TOPICS[i % 10])) for i in range(100)],
     columns=["id", "name", "description"],
 )
-pytestmark = pytest.mark.filterwarnings("ignore:.*(the graph lacks|mirror|only in held-out|never saw)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(the graph lacks|mirror|only in held-out|never saw|has no setting)")
 
 
 @pytest.fixture(scope="module")
@@ -61,21 +64,46 @@ def test_random_triples_with_real_texts_score_at_chance(model, tmp_path):
 def test_det_text_fetches_by_meaning_and_answers_without_the_text_model(tmp_path, monkeypatch):
     names = NAMES.assign(name="")
     run = kg.train(random_kg(entities=100, count=600), tmp_path, names=names, **QUICK | {"model": "det-text"})
-    monkeypatch.setattr(texts, "encode", None)
+    monkeypatch.setattr(encoding, "revision_of", None)
+    monkeypatch.setattr(encoding, "_run_model", None)
     fetched = kg.neighbors(kg.load_run(tmp_path, "cpu"), "e13").query("kind == 'semantic'")["node"]
     assert [int(name[1:]) % 10 for name in fetched] == [3] * 8
     assert kg.load_run(tmp_path, "cpu").evaluate() == run.evaluate()
 
 
 def test_texts_are_encoded_once_and_may_repeat(monkeypatch):
-    first = texts.encode(["a cat", "a dog", "a cat"], PlusConfig())
-    monkeypatch.setattr(texts, "_run_model", None)
-    assert torch.equal(texts.encode(["a dog", "a cat"], PlusConfig()), first[[1, 2]])
+    first = encoding.encode(["a cat", "a dog", "a cat"], EncoderConfig())
+    monkeypatch.setattr(encoding, "_run_model", None)
+    assert torch.equal(encoding.encode(["a dog", "a cat"], EncoderConfig()), first[[1, 2]])
+
+
+@pytest.mark.parametrize("change", [{"precision": "bfloat16"}, {"text_revision": "b"}, {"text_prompt": "query: "}])
+def test_the_cache_is_keyed_by_all_that_shapes_a_vector(change, monkeypatch):
+    monkeypatch.setattr(encoding, "_run_model", lambda texts, *_: torch.randn(len(texts), 4))
+    settings = {"precision": "float32", "text_revision": "a"}
+    first, again, other = (encoding.encode([str(change)], EncoderConfig.of(settings | c)) for c in ({}, {}, change))
+    assert torch.equal(first, again)
+    assert not torch.equal(first, other)
+
+
+def test_a_prompt_goes_before_each_text():
+    prompted = encoding.encode(["cat"], EncoderConfig(text_prompt="a black "))
+    assert torch.equal(prompted, encoding.encode(["a black cat"], EncoderConfig()))
+
+
+@pytest.mark.parametrize(
+    ("settings", "label"),
+    [({"model": "det", "fetch": "text"}, "det-text"), ({"model": "det+", "text_score": True}, "det+text")],
+)
+def test_a_label_shows_the_texts_and_the_run_keeps_their_revision(settings, label, tmp_path):
+    run = kg.train(random_kg(), tmp_path, names=NAMES, **QUICK | settings | {"epochs": 1})
+    assert run.info["model"] == label
+    assert re.fullmatch("[0-9a-f]{40}", run.info["settings"]["text_revision"])
 
 
 def test_mentions_by_hand():
     entities = [("oak", "a tree with acorns"), ("red oak", ""), ("tree", ""), ("acorn", ""), ("Tree", "a diagram")]
-    found = {(entity, texts.KINDS[kind], other) for entity, kind, other in texts.mentions(entities)}
+    found = {(entity, LINKS[kind], other) for entity, kind, other in texts.mentions(entities)}
     in_names = {(1, "name within name", 0), (2, "same name", 4), (4, "same name", 2)}
     assert found == in_names | {(0, "first mention", 2), (0, "first mention", 4), (0, "second mention", 3)}
 
@@ -87,7 +115,7 @@ def test_missing_texts_a_missing_model_and_a_missing_extra_are_one_line(tmp_path
     train = "train kg Nations --out run --set model=det-text"
     assert_fails_in_one_line(train, "--names", capsys)
     assert_fails_in_one_line(f"{train} --names names.csv --set text_model=empty", "cannot load the text model", capsys)
-    monkeypatch.setattr(texts, "find_spec", lambda _: None)
+    monkeypatch.setattr(encoding, "find_spec", lambda _: None)
     assert_fails_in_one_line(f"{train} --names names.csv", "the extra 'text'", capsys)
 
 
@@ -111,14 +139,14 @@ def test_hide_follows_whether_validation_asks_about_linked_pairs(linked_again, h
     assert PlusConfig(model="det+").defaults_for(graph)["hide"] == hide
 
 
-def test_the_sampled_softmax_of_the_paths_is_close_to_the_full_one(monkeypatch):
+def test_the_sampled_softmax_of_the_paths_is_close_to_the_full_one():
     task = kg.run.new_task(
         random_kg(entities=2000, count=3000), TINY | {"model": "det+inductive", "path_length": 2, "negatives": 500}
     )
     task.model.eval()
-    full = task.loss(task.queries[:32, None]).item()
-    monkeypatch.setattr("det.plus.kg.task._ALL_CANDIDATES", 0)
-    assert full != task.loss(task.queries[:32, None]).item() == pytest.approx(full, abs=0.03)
+    full = loss_of(task, task.queries[:32, None]).item()
+    task.model.members["paths"].samples = True
+    assert full != loss_of(task, task.queries[:32, None]).item() == pytest.approx(full, abs=0.03)
 
 
 def test_an_inductive_test_is_ranked_on_its_own_graph(tmp_path):
@@ -128,7 +156,7 @@ def test_an_inductive_test_is_ranked_on_its_own_graph(tmp_path):
 
     (parents, rule), (facts, asked) = families("old", 40), families("new", 5)
     graph = kg.KnowledgeGraph.from_triples(parents + rule[5:], rule[:5], facts + asked)
-    graph = replace(graph, test=graph.test[10:], extras={"new_facts": graph.test[:10]})
+    graph = replace(graph, test=graph.test[10:], new_facts=graph.test[:10])
     with pytest.raises(DetError, match="det\\+inductive"):
         kg.train(graph, tmp_path, **QUICK)
     kg.train(graph, tmp_path, **QUICK | {"model": "det+inductive", "epochs": 8})

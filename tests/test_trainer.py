@@ -2,25 +2,33 @@
 
 import json
 from importlib import import_module
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 import torch
-from conftest import assert_same_weights, tiny_task, train_tiny
+from conftest import EVERY_EPOCH, assert_fails_in_one_line, assert_same_weights, tiny_task, train_tiny
 
 from det import DetError
+from det.cli import main
 from det.core.optim import Muon
-from det.core.runs import train_run
+from det.core.threads import sharing_cores
 from det.graph.config import GraphConfig
-from det.kg.config import KGConfig
+from det.kg.models.det import DETConfig
 from det.node.config import NodeConfig
+from det.store.runs import train_run
 
 each_task = pytest.mark.parametrize("name", ["kg", "node", "graph"])
 
 
 def spoil_third_epoch(name, folder, spoil, **settings):
-    task, data = tiny_task(name, **settings)
-    loss, steps = task.loss, iter(range(10**6))
-    task.loss = lambda batch: spoil(loss(batch)) if next(steps) >= 2 * task.steps_per_epoch else loss(batch)
+    task, data = tiny_task(name, **EVERY_EPOCH | settings)
+    (term,), steps = task.terms(), iter(range(10**6))
+
+    def loss(batch):
+        return spoil(term.loss(batch)) if next(steps) >= 2 * task.steps_per_epoch else term.loss(batch)
+
+    task.terms = lambda: [term._replace(loss=loss)]
     train_run(name, task, data, folder, overwrite=False, progress=False)
 
 
@@ -34,7 +42,9 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(name, precision,
     with pytest.raises(KeyboardInterrupt):
         spoil_third_epoch(name, tmp_path / "cut", interrupt, precision=precision)
     first_epochs = torch.load(tmp_path / "cut/checkpoint.pt")["history"]["curve"]
-    resumed, whole = (train_tiny(name, tmp_path / folder, precision=precision) for folder in ("cut", "whole"))
+    resumed, whole = (
+        train_tiny(name, tmp_path / folder, precision=precision, **EVERY_EPOCH) for folder in ("cut", "whole")
+    )
     assert_same_weights(resumed, whole)
     assert [point["loss"] for point in resumed.info["curve"]] == [point["loss"] for point in whole.info["curve"]]
     assert len(first_epochs) == 2
@@ -106,12 +116,12 @@ def test_a_damaged_or_newer_run_is_named_as_such(tmp_path):
     (tmp_path / "model.safetensors").write_bytes((tmp_path / "model.safetensors").read_bytes()[:-10])
     with pytest.raises(DetError, match="truncated"):
         kg.load_run(tmp_path)
-    (tmp_path / "run.json").write_text(json.dumps(info | {"format": 2}))
-    with pytest.raises(DetError, match="format 2"):
+    (tmp_path / "run.json").write_text(json.dumps(info | {"format": 99}))
+    with pytest.raises(DetError, match="format 99"):
         kg.load_run(tmp_path)
 
 
-@pytest.mark.parametrize("config", [KGConfig, NodeConfig, GraphConfig])
+@pytest.mark.parametrize("config", [DETConfig, NodeConfig, GraphConfig])
 @pytest.mark.parametrize(
     ("key", "value"),
     [("epocs", 3), ("epochs", 0), ("epochs", 2.5), ("lr", "nan"), ("dropout", 1), ("operator", "l3"), ("width", 30)],
@@ -142,3 +152,40 @@ def test_muon_catches_up_on_the_steps_that_it_sits_out():
         for optimizer in optimizers:
             optimizer.step()
         assert torch.allclose(always, seldom, atol=1e-4) == (step % 3 == 0)
+
+
+def test_checkpoints_go_by_elapsed_time(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        spoil_third_epoch("kg", tmp_path, interrupt, checkpoint_seconds=3600)
+    assert not (tmp_path / "checkpoint.pt").exists()
+
+
+@pytest.mark.parametrize(
+    ("model", "advice"),
+    [("det", "lower 'width' or 'batch_size', or"), ("det+inductive", "lower 'batch_size' or 'path_edges' or")],
+)
+def test_a_lack_of_memory_names_the_models_own_settings(model, advice, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("det.store.runs.fit", lambda *_: torch.empty(2**60, dtype=torch.uint8))
+    assert_fails_in_one_line(f"train kg Nations --out {tmp_path / 'run'} --set model={model}", advice, capsys)
+
+
+def test_another_error_that_speaks_of_memory_keeps_its_traceback(tmp_path, monkeypatch):
+    monkeypatch.setattr("det.store.runs.fit", Mock(side_effect=RuntimeError("CUDA error: an illegal memory access")))
+    with pytest.raises(RuntimeError, match="illegal memory"):
+        main(["train", "kg", "Nations", "--out", str(tmp_path / "run")])
+
+
+def test_threads_are_given_up_while_cores_are_short_and_taken_back_later(monkeypatch):
+    now = {"wall": 0.0, "cpu": 0.0, "preempted": 0}
+    clocks = SimpleNamespace(monotonic=lambda: now["wall"], process_time=lambda: now["cpu"])
+    monkeypatch.setattr("det.core.threads.time", clocks)
+    monkeypatch.setattr("det.core.threads._preemptions", lambda: now["preempted"])
+    threads = [4]
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads[-1])
+    monkeypatch.setattr(torch, "set_num_threads", threads.append)
+    with sharing_cores() as adjust:
+        for seconds, cores, preempted in [(1, 4, 0), (1, 1.5, 0), (1, 2.1, 900), (1, 2, 0), (99, 2, 0), (1, 1, 900)]:
+            now.update(wall=now["wall"] + seconds, cpu=now["cpu"] + cores * seconds)
+            now["preempted"] += preempted
+            adjust()
+    assert threads == [4, 2, 4, 1, 4]

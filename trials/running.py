@@ -5,11 +5,8 @@ from statistics import fmean
 from typing import Any
 
 from det import graph, kg, node
-from det.core.device import seeded
-from det.core.runs import Run, train_run
-from det.core.scoring import random_neighbors
-from det.kg.run import new_task
-from trials.implementations import IMPLEMENTATIONS
+from det.paper.recording.control import random_neighbors
+from det.store.runs import Run
 
 Scores = dict[str, float]
 
@@ -32,15 +29,9 @@ def _node(data: str, settings: dict[str, Any], folder: Path) -> tuple[Run, Score
 
 
 def _kg(data: str, settings: dict[str, Any], folder: Path) -> tuple[Run, Scores]:
-    if implementation := settings.pop("implementation", None):
-        task = new_task(kg.load_graph(data), settings)
-        with seeded(task.device, task.config.seed):
-            task.model = IMPLEMENTATIONS[implementation](task.index, task.config).to(task.device)
-        trained = train_run("kg", task, task.graph, folder, overwrite=True, progress=False)
-    else:
-        trained = kg.train(data, folder, overwrite=True, progress=False, **settings)
+    trained = kg.train(data, folder, overwrite=True, progress=False, **settings)
     task, scores = trained.task, {"valid": trained.info["curve"][trained.info["best_epoch"] - 1]["mrr"]}
-    if task.has_control:
+    if task.model.det is task.model and task.config.semantic:
         with random_neighbors(task.model.semantic_ids, task.index.entities, task.config.seed):
             scores["control"] = task.evaluate("valid")["mrr"]
     return trained, scores

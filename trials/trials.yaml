@@ -1,4 +1,4 @@
-# Each trial is its group's base with a change. `implementation` names a model of implementations.py.
+# Each trial is its group's base with a change.
 WN18RR:
   task: kg
   data: WN18RR
@@ -21,19 +21,13 @@ WN18RR:
     validate_every: 10
     shared_queries: 2
     fetched_states: mixed
-    fetch_on: states
     fetch_weight: 1
     hide_fetched: false
   trials:
     base: {}
     live: {fetched_states: live}
-    unfaithful: &first
-      {shared_queries: 1, fetched_states: cached, fetch_on: embeddings, fetch_weight: 0.1, hide_fetched: true}
-    two-blocks: {<<: *first, blocks: 2}
-    full-attention: {<<: *first, blocks: 2, implementation: full-attention}
     text-no-fetch: {model: det-text, semantic_neighbors: 8, fetch_weight: 0}
     text-4-no-fetch: {model: det-text, semantic_neighbors: 4, fetch_weight: 0}
-    text-4-light: {model: det-text, semantic_neighbors: 4, fetch_weight: 0.1, fetch_on: embeddings}
 
 # The size of the cpu profile's short runs.
 WN18RR-short:
@@ -62,32 +56,6 @@ WN18RR-short:
     light: {fetch_weight: 0.1}
     source-0.8: &both {hide_fetched: true, fetch_weight: 0.1, source_dropout: 0.8}
     source-0.9: {<<: *both, source_dropout: 0.9}
-
-FB15k-237:
-  task: kg
-  data: FB15k-237
-  base:
-    <<: *first
-    width: 96
-    expansion: 1
-    epochs: 4
-    batch_size: 1024
-    lr: 0.008
-    embedding_lr: 0.01
-    neighbors: 10
-    hide: pair
-    dropout: 0
-    neighbor_dropout: 0.1
-    source_dropout: 0.3
-    embedding_dropout: 0.15
-    answer_dropout: 0.1
-    label_smoothing: 0.25
-    validate_every: 4
-  trials:
-    base: {}
-    paths: {path_length: 2, path_edges: 1000, path_weight: 0.6}
-    32-neighbours: {neighbors: 32}
-    two-blocks: {blocks: 2}
 
 # The size of the cpu profile's short runs, with half their epochs.
 FB15k-237-short:
@@ -166,7 +134,6 @@ Cora: &nodes
   base: {splits: 3}
   trials:
     base: {}
-    unfaithful: {semantic_dropout: 0.7, fetch_weight: 0.1}
 
 CiteSeer: {<<: *nodes, data: CiteSeer}
 

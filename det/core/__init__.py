@@ -1,1 +1,1 @@
-"""What the three tasks share: settings, the trainer, run folders and records."""
+"""What the three tasks share: settings, the trainer, the device, fetching and answers."""

@@ -1,15 +1,16 @@
-"""The settings that every task shares. Each task adds its own in a subclass."""
+"""The settings that the tasks share. Each model adds its own in a subclass. docs/settings.md describes them all."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
 from importlib.util import find_spec
-from typing import Annotated, Any, ClassVar, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from torch import Tensor
 
-from det.core.errors import DetError
-from det.core.limits import MOST_WIDTH
+from det.errors import DetError
+from det.io.limits import MOST_WIDTH
 from det.nn import DETBlock, Operator, semantic_search
 from det.nn.operators import OPERATORS
 
@@ -20,24 +21,15 @@ Expansion = Annotated[float, Field(ge=0.5)]
 Rate = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=0.99)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Settings = dict[str, Any]
+LEARNED = "learned"  # the value of `fetch` that stands for Equation 6
 
 
 class Config(BaseModel):
-    """Model and trainer settings. docs/settings.md describes each."""
+    """The trainer's settings."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-    extended: ClassVar[bool] = False  # whether it is a subclass from det.plus
-
-    width: Width = 128
-    heads: Size = 4
-    semantic_heads: Size = 1
-    blocks: Size = 1
-    expansion: Expansion = 2.0
-    dropout: Share = 0.1
-
-    structural: bool = True
-    semantic: bool = True
-    operator: str = "det"
 
     epochs: Size = 30
     optimizer: Literal["muon", "adamw"] = "muon"
@@ -47,11 +39,44 @@ class Config(BaseModel):
     weight_decay: Weight = 0.05
     warmup: Share = 0.05
     validate_every: Size = 2
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    checkpoint_seconds: Weight = 60.0
+    seed: Seed = 0
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    compile: Literal["auto", "trace"] | bool = "auto"
+    compile: Literal["auto", "trace", "cuda-graphs"] | bool = "auto"
     max_steps: Count = 0
+
+    @property
+    def label(self) -> str:
+        """The model's name. It shows whatever goes beyond the paper."""
+        raise NotImplementedError
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> Self:
+        """Check `settings`, whose values may be strings. An error names the first key at fault."""
+        try:
+            return cls.model_validate(settings)
+        except ValidationError as error:
+            fault = error.errors()[0]
+        key = str(fault["loc"][0])
+        if key in cls.model_fields:
+            raise DetError(f"setting '{key}' cannot be {fault['input']!r}: {fault['msg'].lower()}")
+        hint = "".join(f"; did you mean '{near}'?" for near in get_close_matches(key, cls.model_fields, n=1))
+        raise DetError(f"unknown setting '{key}'{hint}")
+
+
+class BlockConfig(Config):
+    """The settings of a model that has DET blocks."""
+
+    width: Width = 128
+    heads: Size = 4
+    semantic_heads: Size = 1
+    blocks: Size = 1
+    expansion: Expansion = 2.0
+    dropout: Share = 0.1
+    structural: bool = True
+    semantic: bool = True
+    operator: str = "det"
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -77,34 +102,44 @@ class Config(BaseModel):
             self.semantic_heads,
         )
 
-    @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> Self:
-        """Check `settings`, whose values may be strings. An error names the first key at fault."""
-        try:
-            return cls.model_validate(settings)
-        except ValidationError as error:
-            fault = error.errors()[0]
-        key = str(fault["loc"][0])
-        if key in cls.model_fields:
-            raise DetError(f"setting '{key}' cannot be {fault['input']!r}: {fault['msg'].lower()}")
-        hint = "".join(f"; did you mean '{near}'?" for near in get_close_matches(key, cls.model_fields, n=1))
-        raise DetError(f"unknown setting '{key}'{hint}")
 
+class FetchingConfig(BlockConfig):
+    """The settings of a model whose graph is large enough that semantic neighbours have to be fetched."""
 
-class FetchingConfig(Config):
-    """The settings of a task whose graph is large enough that semantic neighbours have to be fetched."""
-
+    fetch: str = LEARNED
     fetch_weight: Weight = 1.0
     semantic_neighbors: Size = 4
     search_every: Size = 2
     shortlist: Count = 32
     quantized_search: bool = False
 
+    @field_validator("fetch", mode="before")
+    @classmethod
+    def _by_name(cls, rule: object) -> str:
+        """A run keeps the neighbours that a rule gave, and of the rule only its name."""
+        if isinstance(rule, str | Path):
+            return str(rule)
+        return getattr(rule, "__name__", "function") if callable(rule) else "table"
+
     @model_validator(mode="after")
     def _shortlist_suffices(self) -> Self:
         if 0 < self.shortlist < self.semantic_neighbors:
             raise DetError("setting 'shortlist' must be 0 (exact search) or at least 'semantic_neighbors'")
         return self
+
+    @property
+    def by_rule(self) -> bool:
+        """Whether a rule picks the semantic neighbours once, in place of Equation 6."""
+        return self.semantic and self.fetch != LEARNED
+
+    @property
+    def searches_every(self) -> int:
+        """Epochs from one search to the next, or 0 if there are none."""
+        return self.search_every if self.semantic and not self.by_rule else 0
+
+    def labelled(self, model: str) -> str:
+        """`model`, with the name of its rule if it has one."""
+        return f"{model}-by-{Path(self.fetch.rpartition(':')[2]).stem}" if self.by_rule else model
 
     def search(self, operator: Operator, x: Tensor, edge_index: Tensor) -> Tensor:
         """Equation 6, with these settings."""

@@ -2,16 +2,12 @@
 
 import hashlib
 import json
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 from torch import Tensor
 
-from det.core.errors import DetError
-from det.core.files import replacing
+from det.errors import DetError
 
 SPLITS = ("train", "valid", "test")
 
@@ -55,18 +51,5 @@ def fixed_sample(items: int, size: int) -> Tensor:
     return torch.randperm(items, generator=torch.Generator().manual_seed(0))[:size].sort().values
 
 
-def write_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
-    with replacing(path) as scratch:
-        # Cloning unties weights that layers share, which safetensors refuses.
-        # Its `save_file` would ignore the umask.
-        scratch.write_bytes(save({key: tensor.cpu().contiguous().clone() for key, tensor in tensors.items()}))
-
-
-def read_tensors(path: Path) -> dict[str, Tensor]:
-    try:
-        path.open("rb").close()  # safetensors calls a file missing whatever keeps it from opening it
-        return load_file(path)
-    except PermissionError as error:
-        raise DetError(f"cannot read {path}: {error.strerror}") from None
-    except (SafetensorError, FileNotFoundError) as error:
-        raise DetError(f"{path} is missing, truncated or damaged: {error}") from None
+def rounded(values: Tensor, decimals: int = 3) -> list[Any]:
+    return values.double().round(decimals=decimals).tolist()

@@ -13,10 +13,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from det.core.errors import DetError
+from det.errors import DetError
 
 Loss = Callable[[Any], Tensor]
 _GRAPHS = 4096
+_COSTLY = {"width", "batch_size", "path_edges", "path_queries"}
 
 
 def resolve(name: str) -> torch.device:
@@ -49,12 +50,30 @@ def step_dtype(precision: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if precision == "bfloat16" else torch.float32
 
 
-def compiler(setting: bool | str, device: torch.device, compilable: bool = True) -> str | None:
+def is_out_of_memory(error: BaseException) -> bool:
+    """Torch has no class for a failure to allocate on a CPU."""
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error)
+
+
+@contextmanager
+def advice_on_memory(settings: Iterable[str]) -> Iterator[None]:
+    """A lack of memory in the block gets a note that names those of a model's `settings` that would save some."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if is_out_of_memory(error) and (keys := [f"'{key}'" for key in settings if key in _COSTLY]):
+            error.add_note(f"lower {' or '.join(keys)}, or")
+        raise
+
+
+def compiler(setting: bool | str, device: torch.device) -> str | None:
     """The backend to compile with for the setting `compile`, if any. `auto` needs a GPU, Triton and gcc or clang."""
     if setting == "auto":
         tools = find_spec("triton") and any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang")))
         setting = device.type == "cuda" and bool(tools)
-    return None if not (setting and compilable) else "eager" if setting == "trace" else "inductor"
+    if not setting:
+        return None
+    return {"trace": "eager", "cuda-graphs": "cudagraphs"}.get(str(setting), "inductor")
 
 
 def accelerated(loss: Loss, device: torch.device, dtype: torch.dtype, backend: str | None = None) -> Loss:
@@ -66,6 +85,8 @@ def accelerated(loss: Loss, device: torch.device, dtype: torch.dtype, backend: s
         with torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
             return loss(batch)
 
+    if backend == "cudagraphs":  # inductor's kernels, launched as one
+        return torch.compile(step, fullgraph=True, dynamic=False, mode="reduce-overhead")
     return torch.compile(step, fullgraph=True, dynamic=False, backend=backend) if backend else step
 
 

@@ -12,7 +12,7 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from det.core.errors import DetError
+from det.errors import DetError
 
 _PATIENCE = timedelta(hours=6)  # the others wait while the first process encodes a large dataset
 
@@ -67,10 +67,10 @@ class SharedLoss(nn.Module):
         loss: Tensor = self.loss(rows)
         return loss * (len(range(whole)[mine]) * processes() / whole)
 
-    def synchronized(self, all_used: bool) -> DistributedDataParallel:
-        """This loss, with gradients averaged over processes. `all_used` promises each parameter a gradient."""
+    def synchronized(self) -> DistributedDataParallel:
+        """This loss, with gradients averaged over processes. Some settings leave a parameter without one."""
         meet()
-        return DistributedDataParallel(self, broadcast_buffers=False, find_unused_parameters=not all_used)
+        return DistributedDataParallel(self, broadcast_buffers=False, find_unused_parameters=True)
 
 
 def mean(value: Tensor) -> float:

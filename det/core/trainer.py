@@ -2,11 +2,12 @@
 
 import math
 import pickle
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -15,9 +16,17 @@ from tqdm import tqdm
 from det.core import parallel
 from det.core.config import Config
 from det.core.device import Loss, accelerated, compile_ahead, compiler, seeded, step_dtype, timed
-from det.core.errors import DetError
-from det.core.files import replacing
 from det.core.optim import Optimizer
+from det.core.threads import sharing_cores
+from det.errors import DetError
+from det.io.files import replacing
+
+
+class Term(NamedTuple):
+    """A part of the loss."""
+
+    loss: Loss
+    compilable: bool  # whether it traces to one graph of fixed shapes
 
 
 class Task(Protocol):
@@ -27,7 +36,6 @@ class Task(Protocol):
     search_every: int  # epochs from one search to the next, or 0 if nothing is fetched
     metric: str  # the key of `evaluate("valid")` that selects the epoch
     higher_is_better: bool
-    compilable: bool  # whether `loss` traces to one graph of fixed shapes
 
     @property
     def config(self) -> Config: ...
@@ -44,8 +52,8 @@ class Task(Protocol):
     def shapes(self) -> Iterable[Any]:
         """A batch of each shape that `batches` can give."""
 
-    def loss(self, batch: Any) -> Tensor:
-        """The main loss plus the fetching loss (lines 6 to 11)."""
+    def terms(self) -> list[Term]:
+        """What adds up to the main loss plus the fetching loss (lines 6 to 11)."""
 
     def evaluate(self, split: str) -> dict[str, float]:
         """The metrics of a split, in float32 and with no dropout."""
@@ -64,8 +72,8 @@ def fit(task: Task, checkpoint: Path | None, progress: bool = True) -> History:
     """Algorithm 1. Leaves `task.model` in evaluation mode, with the weights that did best on validation data.
 
     Training resumes from `checkpoint` if there is one, and rewrites it between epochs. An epoch's random
-    numbers depend on the seed and its number alone, so on a CPU a resumed run ends with the weights of an unbroken
-    one. A GPU sums in no fixed order, so no two of its runs are quite alike.
+    numbers depend on the seed and its number alone, so with as many CPU threads a resumed run ends with the weights of
+    an unbroken one. A GPU sums in no fixed order, so no two of its runs are quite alike.
     """
     model, config = task.model, task.config
     device = next(model.parameters()).device
@@ -75,7 +83,8 @@ def fit(task: Task, checkpoint: Path | None, progress: bool = True) -> History:
 
     progress = progress and parallel.rank() == 0
     bar = tqdm(total=config.epochs * steps, initial=done * steps, unit="step", mininterval=1, disable=not progress)
-    with bar:
+    saved = time.monotonic()
+    with bar, sharing_cores() as adjust_threads:
         for epoch in range(done, config.epochs):
             bar.set_description(f"epoch {epoch + 1}/{config.epochs}", refresh=False)
             with seeded(device, config.seed, epoch):
@@ -87,10 +96,10 @@ def fit(task: Task, checkpoint: Path | None, progress: bool = True) -> History:
                     for loss in epoch_steps(task, loss_of, optimizer, epoch):
                         total += loss
                         bar.update()
+                        adjust_threads()
             point = {"epoch": epoch + 1, "loss": parallel.mean(total) / steps}
             _check_finite(point, model, checkpoint)
-            validating = (epoch + 1) % config.validate_every == 0 or epoch + 1 == config.epochs
-            if validating:
+            if (epoch + 1) % config.validate_every == 0 or epoch + 1 == config.epochs:
                 with timed(history.seconds, "validation", device):
                     point |= task.evaluate("valid")
                 _check_finite(point, model, checkpoint)
@@ -99,10 +108,10 @@ def fit(task: Task, checkpoint: Path | None, progress: bool = True) -> History:
                     history.best_epoch = epoch + 1
                     best = {name: tensor.clone() for name, tensor in model.state_dict().items()}
             history.curve.append(point | {"seconds": sum(history.seconds.values())})
-            # After a single step, saving would take about as long as the step.
-            if checkpoint and (validating or steps > 1) and parallel.rank() == 0:
+            if checkpoint and time.monotonic() - saved >= config.checkpoint_seconds and parallel.rank() == 0:
                 state = {"model": model.state_dict(), "optimizer": optimizer.state_dict(), "best": best}
                 _save(checkpoint, state | {"history": vars(history)})
+                saved = time.monotonic()
 
     model.load_state_dict(best)
     model.eval()
@@ -113,15 +122,26 @@ def loss_and_optimizer(task: Task) -> tuple[Loss, Optimizer]:
     """The two halves of a step, set up for the task's device and for the processes that share its batches."""
     model, config = task.model, task.config
     device = next(model.parameters()).device
-    dtype, backend = step_dtype(config.precision, device), compiler(config.compile, device, task.compilable)
-    loss = accelerated(task.loss, device, dtype, backend)
+    dtype, backend = step_dtype(config.precision, device), backend_of(task)
+    terms = [accelerated(term.loss, device, dtype, backend if term.compilable else None) for term in task.terms()]
+
+    def whole(batch: Any) -> Tensor:
+        return torch.stack([term(batch) for term in terms]).sum()
+
+    loss: Loss = whole
     if parallel.processes() > 1:
-        loss = parallel.SharedLoss(model, loss).synchronized(all_used=config.structural)
+        loss = parallel.SharedLoss(model, whole).synchronized()
     if backend:
         model.train()
         with seeded(device, config.seed):
             compile_ahead(loss, task.shapes())
     return loss, Optimizer(model, config, config.epochs * steps_per_epoch(task), dtype)
+
+
+def backend_of(task: Task) -> str | None:
+    """What compiles the task's steps, if anything does."""
+    device = next(task.model.parameters()).device
+    return compiler(task.config.compile, device) if any(term.compilable for term in task.terms()) else None
 
 
 def steps_per_epoch(task: Task) -> int:

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from det.core.files import read_json
-from det.core.folders import MANIFEST
-from det.core.records import FORMAT
 from det.io.download import data_folder
-from det.paper.arms import BASELINES, arm_of
+from det.io.files import read_json
+from det.paper.arms import BASELINES, arm_of, label_of
+from det.store.folders import MANIFEST, read_manifest
+from det.store.records import read_record
 
 
 class Entry(NamedTuple):
@@ -25,17 +25,19 @@ def catalog(root: Path) -> list[Entry]:
     entries = []
     shipped = sorted(root.glob(f"results/models/*/{MANIFEST}"), key=lambda path: path.parent.name)
     for path in sorted(shipped, key=lambda path: "WN18RR" not in path.parent.name):
-        info = read_json(path, FORMAT)
+        info = read_manifest(path.parent)
         name = info["benchmark"]["name"]
         entries.append(Entry(f"{name}: {arm_of(info['model']).name} (shipped)", path.parent, _absent(name)))
     for runs, origin in (("runs", "your run"), ("demo/runs", "demo")):
         for path in sorted((root / runs).rglob(MANIFEST)):
-            parts, model = path.parent.relative_to(root / runs).parts, read_json(path).get("model", "gcn")
+            if "data_sha256" not in (info := read_json(path)):  # another tool's
+                continue
+            parts, model = path.parent.relative_to(root / runs).parts, label_of(info)
             name = "/".join(part for part in parts if part not in ("seed-0", "candidate-0", "demo"))
             if model not in BASELINES and not path.parent.match("seed-[1-9]*") and "-timing/" not in name:
                 entries.append(Entry(f"{name}: {arm_of(model).name} ({origin})", path.parent))
     for path in sorted(root.glob("results/*/records/**/*.json")):
-        record = read_json(path, FORMAT)
+        record = read_record(path)
         headline = record.get("schedule") == "full" and record["model"] in ("det", "det+")
         if record.get("extract") and (headline or record["model"] == "det-text"):
             title = f"{record['dataset']}: {arm_of(record['model']).name} (a sample, {record['profile']} profile)"

@@ -6,7 +6,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from det.core.errors import DetError
+from det.errors import DetError
 from det.explore.layers import KINDS, neighbor_table
 from det.explore.sources import Source
 from det.paper.report import theme

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from det.core.records import Record
+from det.store.records import Record
 
 KINDS = ("structural", "semantic")
 

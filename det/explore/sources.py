@@ -10,18 +10,18 @@ from pathlib import Path
 import pandas as pd
 
 from det import graph, kg, node
-from det.core.errors import DetError
-from det.core.files import read_json
-from det.core.folders import read_manifest
-from det.core.records import FORMAT, Record
+from det.errors import DetError
+from det.graph.datasets import load_molecules
 from det.graph.describe import describe as describe_molecule
 from det.graph.molecules import Molecules
-from det.io.graph.datasets import load_molecules
-from det.io.kg.explaining import evidence
 from det.kg.describe import describe as describe_entity
-from det.kg.describe import relation_names
+from det.kg.explaining import evidence
+from det.kg.spelling import relation_names
 from det.node.describe import describe as describe_nodes
-from det.paper.arms import BASELINES, ITEMS
+from det.paper.arms import BASELINES
+from det.store.folders import read_manifest
+from det.store.records import Record, read_record
+from det.tasks import ITEMS
 
 _TARGETS = {"ZINC": "constrained solubility", "NCI-TPSA": "polar surface area", "PCQM4Mv2-sample": "HOMO-LUMO gap"}
 
@@ -95,7 +95,7 @@ def is_called(source: Source, id: str, text: str) -> bool:
 
 
 def _extract(path: Path) -> Source:
-    record = read_json(path, FORMAT)
+    record = read_record(path)
     if not record.get("extract"):
         raise DetError(f"{path} has no extract of attention")
     task, profile, labels = record["task"], record["profile"], record["extract"].get("labels", {})
@@ -133,7 +133,6 @@ def _run(folder: Path) -> Source:
 
 def _kg_run(folder: Path) -> Source:
     task = kg.load_run(folder, "cpu").task
-    task.model.eval().cache_states()
     labels, relations = dict(task.graph.labels), relation_names(task.graph)[:-1]
     numbers = {id: number for number, id in enumerate(task.graph.entities)}
 

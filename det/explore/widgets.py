@@ -8,7 +8,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from det.core.errors import DetError
+from det.errors import DetError
 from det.explore.catalog import Entry, catalog
 from det.explore.panes import pane
 from det.explore.sources import Source, is_called, load, search

@@ -2,10 +2,10 @@
 
 from typing import Any, Literal
 
-from det.core.config import Config, Count, Expansion, Rate, Share, Size, Weight, Width
+from det.core.config import BlockConfig, Count, Expansion, Rate, Share, Size, Weight, Width
 
 
-class GraphConfig(Config):
+class GraphConfig(BlockConfig):
     """The defaults suit some thousand molecules. Nothing is fetched: a semantic layer sees every atom."""
 
     width: Width = 80
@@ -24,6 +24,13 @@ class GraphConfig(Config):
     target: str = "auto"
     split: Literal["random", "scaffold"] = "random"
     objective: Literal["auto", "regression", "classification"] = "auto"
+
+    walks: Count = 0
+    bond_layers: Count = 0
+
+    @property
+    def label(self) -> str:
+        return "det+" if self.walks or self.bond_layers else "det"
 
 
 def defaults_for(counts: dict[str, int]) -> dict[str, Any]:

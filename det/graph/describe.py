@@ -2,11 +2,11 @@
 
 import torch
 
-from det.core.records import Record
-from det.core.scoring import rounded
+from det.core.data import rounded
 from det.graph.task import GraphTask
 from det.nn import StructuralEncoder
 from det.nn.encoder import attention_weights
+from det.store.records import Record
 
 
 @torch.no_grad()

@@ -1,13 +1,12 @@
 """DET for molecules: Graphormer layers that alternate with semantic layers over all atoms."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from det.graph.config import GraphConfig
 from det.graph.molecules import APART, Batch
 from det.nn import AllPairs, DETBlock
-from det.nn.functional import normalize, to_autocast
+from det.nn.functional import normalize, rows_of
 from det.nn.operators import OPERATORS
 
 _VALUES = 128  # that an atom feature can take
@@ -60,7 +59,7 @@ class GraphModel(nn.Module):
         degree = batch.bonded().sum(2, keepdim=True).long().clamp(max=_DEGREES - 1)
         ids = torch.cat([batch.atoms.long(), degree], 2)
         x = self.atoms(ids + _VALUES * torch.arange(ids.size(2), device=ids.device)).sum(2)
-        distances = F.embedding(batch.pairs[..., 0].long(), to_autocast(self.distances.weight))
+        distances = rows_of(self.distances.weight, batch.pairs[..., 0].long())
         return x, self.paths(batch.pairs[..., 1:] / 255) + distances
 
     def _block(self) -> DETBlock:

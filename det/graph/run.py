@@ -1,18 +1,19 @@
 """Training DET on molecules, and opening the result."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from det.core.device import resolve
-from det.core.errors import DetError, warn
 from det.core.parallel import in_turn
-from det.core.runs import Run, open_run, train_run
+from det.errors import DetError, warn
 from det.graph.config import GraphConfig, defaults_for
+from det.graph.datasets import load_molecules
 from det.graph.molecules import Molecules
 from det.graph.task import GraphTask
-from det.io.graph.datasets import load_molecules
 from det.io.tables import Chosen, Source
+from det.store.runs import Run, open_run, train_run
+
+config_of = GraphConfig.of
 
 
 def train(
@@ -33,22 +34,14 @@ def train(
 
 def load_run(folder: str | Path, device: str = "auto") -> Run[GraphTask]:
     """Open a run folder."""
-    return open_run("graph", folder, device, lambda data, settings: new_task(Molecules.of(data), settings))
+    return open_run("graph", folder, device, lambda data, settings: GraphTask(Molecules.of(data), config_of(settings)))
 
 
 def new_task(molecules: Molecules, settings: dict[str, Any]) -> GraphTask:
     """The task on `molecules`, with the defaults that suit them under `settings`."""
     objective = _objective(molecules, config_of(settings).objective)
     config = config_of(defaults_for(molecules.counts()) | settings | {"objective": objective})
-    task: type[GraphTask] = import_module("det.plus.graph.model").PlusTask if config.extended else GraphTask
-    return task(molecules, config)
-
-
-def config_of(settings: dict[str, Any]) -> GraphConfig:
-    """The paper's settings or, if `settings` has any other key, those of det.plus, which is imported only then."""
-    plain = settings.keys() <= GraphConfig.model_fields.keys()
-    config: type[GraphConfig] = GraphConfig if plain else import_module("det.plus.graph.model").PlusConfig
-    return config.of(settings)
+    return GraphTask(molecules, config)
 
 
 def _objective(molecules: Molecules, given: str) -> str:

@@ -1,7 +1,7 @@
 """Graph property prediction as the trainer sees it: batches of like size, the loss, and the score."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import torch
 import torch.nn.functional as F
@@ -9,11 +9,13 @@ from torch import Tensor
 
 from det.core.data import split_number
 from det.core.device import compiler, resolve, seeded
-from det.core.errors import DetError
 from det.core.parallel import processes
+from det.core.trainer import Term
+from det.errors import DetError
 from det.graph.config import GraphConfig
 from det.graph.model import GraphModel
 from det.graph.molecules import Batch, Molecules, Padder
+from det.graph.plus import PlusModel
 
 _JITTER = 2  # atoms of noise on the sizes that group molecules, so that batches differ between epochs
 _SHAPES = 6  # padded sizes in a compiled step, which needs a graph for each
@@ -23,8 +25,7 @@ _USUAL = 128  # atoms. Memory grows with their square, so larger molecules go in
 class GraphTask:
     """Regression, or binary classification, of one or more targets of each molecule."""
 
-    search_every, compilable = 0, True
-    model_type: Callable[..., GraphModel] = GraphModel
+    search_every = 0
 
     def __init__(self, molecules: Molecules, config: GraphConfig) -> None:
         self.molecules, self.config = molecules, config
@@ -42,8 +43,9 @@ class GraphTask:
         ]
         self.steps_per_epoch = sum(steps for _, steps in self.classes)
         features, channels = molecules.atoms.size(1), molecules.pairs.size(1) - 1
+        model_type = PlusModel if config.label == "det+" else GraphModel
         with seeded(device, config.seed):
-            self.model = self.model_type(features, channels, molecules.targets[self.train], config).to(device)
+            self.model = model_type(features, channels, molecules.targets[self.train], config).to(device)
 
     def members(self, split: str) -> Tensor:
         chosen = (self.molecules.splits == split_number(split)).nonzero()[:, 0]
@@ -69,6 +71,9 @@ class GraphTask:
             sizes = self.molecules.sizes[members]
             smallest = members[sizes.argmin()].repeat(_rows(members, steps)).to(self.device)
             yield from (self.pad(smallest, n) for n in self._padded(sizes, members).unique().tolist())
+
+    def terms(self) -> list[Term]:
+        return [Term(self.loss, compilable=True)]
 
     def loss(self, batch: Batch) -> Tensor:
         outputs, known, targets = self.model(batch), ~batch.targets.isnan(), batch.targets.nan_to_num()
@@ -133,6 +138,9 @@ def _rows(members: Tensor, steps: int) -> int:
 
 def _roc_auc(scores: Tensor, labels: Tensor) -> Tensor:
     """The chance that a positive scores above a negative, with half for a tie."""
-    positive, negative = scores[labels == 1], scores[labels == 0].sort().values
-    below = torch.searchsorted(negative, positive) + torch.searchsorted(negative, positive, right=True)
-    return below.double().mean() / (2 * len(negative))
+    from scipy.stats import mannwhitneyu  # a slow import
+
+    positive, negative = scores[labels == 1].double(), scores[labels == 0].double()
+    pairs = len(positive) * len(negative)
+    above = mannwhitneyu(positive, negative, method="asymptotic").statistic / pairs if pairs else math.nan
+    return torch.tensor(above, dtype=torch.double)

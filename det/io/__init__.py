@@ -1,1 +1,1 @@
-"""Users' files and benchmarks in, answers out. A benchmark's training stage sees only the fingerprint of its data."""
+"""Tables, files and downloads. Nothing here knows a task."""

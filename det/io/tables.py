@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
-from det.core.errors import DetError, warn
-from det.core.limits import LIMITS
+from det.errors import DetError, warn
+from det.io.limits import LIMITS
 
 Source: TypeAlias = str | Path | pd.DataFrame
 Chosen: TypeAlias = str | Sequence[str | int] | None  # columns by heading, or by position from 1

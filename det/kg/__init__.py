@@ -1,13 +1,13 @@
 """Knowledge-graph completion (section 4.1)."""
 
-from det.io.kg.answers import embeddings, neighbors, predict
-from det.io.kg.datasets import load_graph
-from det.io.kg.evaluating import evaluate
-from det.io.kg.explaining import explain
-from det.io.kg.scoring import score
-from det.io.kg.updating import update
+from det.kg.answers import embeddings, neighbors, predict
+from det.kg.datasets import load_graph
+from det.kg.evaluating import evaluate
+from det.kg.explaining import explain
 from det.kg.graph import KnowledgeGraph
 from det.kg.run import load_run, train
+from det.kg.scoring import score
+from det.kg.updating import update
 
 __all__ = [
     "KnowledgeGraph",

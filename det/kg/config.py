@@ -1,49 +1,60 @@
-"""The settings of knowledge-graph completion."""
+"""The settings that the models of a knowledge graph share. Each adds its own, beside its code."""
 
 from typing import Any, Literal
 
-from det.core.config import Count, FetchingConfig, Share, Size
+from det.core.config import Config, Count, Settings, Share, Size
 from det.kg.graph import KnowledgeGraph
 
-MANY_RELATIONS = 1000  # from which on `sparse_updates` covers the relations' tables too
+LARGE = 100_000  # entities
 
 
-class KGConfig(FetchingConfig):
+class KGConfig(Config):
     """The defaults suit a graph of some thousand triples. docs/settings.md describes each."""
 
+    model: str = "det"
     batch_size: Size = 512
     shared_queries: Size = 1
-    neighbors: Count = 8
     hide: Literal["edge", "pair"] = "edge"
-    neighbor_dropout: Share = 0.1
-    source_dropout: Share = 0.2
-    hide_fetched: bool = False
-    fetched_states: Literal["cached", "mixed", "live"] = "mixed"
-    fetch_on: Literal["embeddings", "states"] = "states"
-    embedding_dropout: Share = 0.3
-    answer_dropout: Share = 0.2
-    label_smoothing: Share = 0.1
     negatives: Count = 1024
-    masked_answers: Count = 0
-
-    sparse_updates: bool = False
     ranked_triples: Count = 0
+
+    @property
+    def label(self) -> str:
+        return self.model
 
     @property
     def uses_texts(self) -> bool:
         return False
 
-    def defaults_for(self, graph: KnowledgeGraph) -> dict[str, Any]:
-        """The defaults that `graph` has in place of those above."""
-        # With many relations too, a step should touch only the rows that it uses.
-        sparse = {"sparse_updates": True} if len(graph.relations) >= MANY_RELATIONS else {}
-        return defaults_by_size(graph.counts()) | sparse
+    def prepared(self, graph: KnowledgeGraph) -> KnowledgeGraph:
+        """`graph`, with whatever else the model needs of it."""
+        return graph
+
+    def defaults_for(self, graph: KnowledgeGraph) -> Settings:
+        """The defaults that `graph` has in place of those above. Any that a model lacks are left out."""
+        return defaults_by_size(graph.counts())
+
+
+class SoftmaxConfig(KGConfig):
+    """The settings of a model that scores its query against a vector for each entity."""
+
+    answer_dropout: Share = 0.2
+    label_smoothing: Share = 0.1
+    masked_answers: Count = 0
+
+
+class EncoderConfig(KGConfig):
+    """The settings of a model that may encode the entities' texts."""
+
+    text_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    text_revision: str = ""
+    text_prompt: str = ""
 
 
 def defaults_by_size(counts: dict[str, int]) -> dict[str, Any]:
-    if counts["entities"] >= 100_000:
+    if counts["entities"] >= LARGE:
         schedule = {"epochs": 3, "batch_size": 1024, "search_every": 1, "validate_every": 1}
-        return schedule | {"sparse_updates": True, "shortlist": 96, "quantized_search": True, "ranked_triples": 1000}
+        return schedule | {"shortlist": 96, "quantized_search": True, "ranked_triples": 1000}
     if counts["train"] >= 50_000:
         # Only an entity with many edges can fill a large group of queries.
         shared = 8 if counts["train"] >= 8 * counts["entities"] else 2

@@ -3,30 +3,23 @@
 import torch
 from torch import Tensor
 
-from det.core.data import SPLITS
-from det.core.records import Record
-from det.core.scoring import rounded
+from det.core.data import SPLITS, rounded
 from det.kg.graph import KnowledgeGraph
 from det.kg.index import both_directions
-from det.kg.model import KGModel
+from det.kg.spelling import relation_names
 from det.kg.task import KGTask
 from det.nn import StructuralEncoder
 from det.nn.encoder import attention_weights
-
-
-def relation_names(graph: KnowledgeGraph, labelled: bool = False) -> list[str]:
-    """By the model's ids: the graph's relations, their reciprocals, and the link from an entity to itself."""
-    names = [graph.labels.get(id, id) if labelled else id for id in graph.relations]
-    return [*names, *(f"{name} (inverse)" for name in names), "(self)"]
+from det.store.records import Record
 
 
 @torch.no_grad()
 def describe(task: KGTask, source: int, relation: int | None = None, top: int = 5) -> Record:
     """Both kinds of neighbour of `source`, with their scores (Equation 4) and attention, and its `top` answers.
 
-    The relation asked is by default that of one of its training edges. Call `cache_states` on the model first.
+    The relation asked is by default that of one of its training edges.
     """
-    graph, model, relations = task.graph, task.model.eval(), relation_names(task.graph)
+    graph, model, relations = task.graph, task.model.ready(), relation_names(task.graph)
     centre = torch.tensor([source], device=task.device)
     if relation is None:
         relation = int(task.index.edges(centre, 1, random=False).relations)
@@ -37,16 +30,16 @@ def describe(task: KGTask, source: int, relation: int | None = None, top: int = 
         return [graph.entities[i] for i in ids.tolist()]
 
     def neighbors(structural: bool) -> Record:
-        if not isinstance(model, KGModel):  # a model of det.plus with no attention
+        if not (det := model.det):
             return {"entities": [], "attention": []}
-        context, fetched = model.context(centre), model.semantic_ids[centre]
+        context, fetched = det.context(centre), det.semantic_ids[centre]
         ids, mask = (context.entities, context.mask) if structural else (fetched, fetched >= 0)
         weights = [w.mean(1)[mask] for layer, w in layers if isinstance(layer, StructuralEncoder) == structural]
         found: Record = {"entities": names(ids[mask]), "attention": [rounded(w) for w in weights]}
         if structural:
             found["relations"] = [relations[i] for i in context.relations[mask].tolist()]
-        if model.operator is not None:
-            found["scores"] = rounded(model.operator(model.keys(centre), model.keys(ids[mask]))[0])
+        if det.operator is not None:
+            found["scores"] = rounded(det.operator(det.keys(centre), det.keys(ids[mask]))[0])
         return found
 
     known = _known_answers(graph, source, relation)

@@ -1,15 +1,15 @@
 """A knowledge graph in memory and in a run folder."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Self
 
 import torch
 from torch import Tensor
 
 from det.core.data import SPLITS, Stored, split_number
-from det.core.errors import DetError
-from det.core.limits import check_sizes
+from det.errors import DetError
+from det.io.limits import check_sizes
 
 Triple = tuple[str, str, str]
 
@@ -18,8 +18,8 @@ Triple = tuple[str, str, str]
 class KnowledgeGraph:
     """Three splits of rows (head, relation, tail), which index `entities` and `relations`.
 
-    `labels` gives some entities and relations a readable name, for display only. The rest is for det.plus: `texts` has
-    entities' names and descriptions, and `extras` tensors such as what a text model made of them.
+    `labels` gives some entities and relations a readable name, for display only, and `texts` has entities' names and
+    descriptions.
     """
 
     entities: list[str]
@@ -29,7 +29,10 @@ class KnowledgeGraph:
     test: Tensor
     labels: Mapping[str, str] = field(default_factory=dict)
     texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    extras: Mapping[str, Tensor] = field(default_factory=dict)
+    new_facts: Tensor | None = None  # of an inductive benchmark: the second graph, of which the test triples are asked
+    text_means: Tensor | None = None  # these three are what `det.kg.texts` made of the texts
+    text_vectors: Tensor | None = None
+    text_links: Tensor | None = None
 
     @classmethod
     def from_triples(
@@ -70,10 +73,4 @@ class KnowledgeGraph:
     def stored(self) -> Stored:
         names = {"entities": self.entities, "relations": self.relations, "labels": dict(self.labels)}
         names |= {"texts": dict(self.texts)} if self.texts else {}
-        return Stored({name: self.split(name) for name in SPLITS} | dict(self.extras), names)
-
-    @classmethod
-    def from_stored(cls, data: dict[str, Any]) -> Self:
-        own = {field.name for field in fields(cls)}
-        extras = {key: value for key, value in data.items() if key not in own}
-        return cls(**{key: data[key] for key in own & data.keys()}, extras=extras)
+        return Stored({key: value for key, value in vars(self).items() if isinstance(value, Tensor)}, names)

@@ -1,6 +1,7 @@
 """Looking up an entity's edges or a query's answers, as tensor operations on the training device."""
 
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -26,11 +27,33 @@ class TripleIndex:
     def __init__(self, triples: Tensor, entities: int, relations: int) -> None:
         self.entities, self.relations = entities, 2 * relations
         source, relation, target = both_directions(triples, relations).unbind(1)
-        packed = (self._key(source, relation) * entities + target).unique()
-        self.keys, self.target = packed // entities, packed % entities
+        self._hold(self._packed(source, relation, target).unique())
+
+    def _hold(self, packed: Tensor) -> None:
+        self.packed, self.keys, self.target = packed, packed // self.entities, packed % self.entities
         self.source, self.relation = self.keys // self.relations, self.keys % self.relations
-        self.degree = torch.bincount(self.source, minlength=entities)
+        self.degree = torch.bincount(self.source, minlength=self.entities)
         self.first = self.degree.cumsum(0) - self.degree
+
+    def rows(self) -> Tensor:
+        """Every edge, as (source, relation, target)."""
+        return torch.stack([self.source, self.relation, self.target], 1)
+
+    def inverse(self, relation: Tensor) -> Tensor:
+        return (relation + self.relations // 2) % self.relations
+
+    def holds(self, source: Tensor, relation: Tensor, target: Tensor) -> Tensor:
+        """Whether each of these edges is in the index."""
+        packed = self._packed(source, relation, target)
+        return self.packed[torch.searchsorted(self.packed, packed).clamp(max=len(self.packed) - 1)] == packed
+
+    def without(self, edges: Tensor) -> Self:
+        """An index that lacks the rows (source, relation, target) of `edges`, and their reciprocals."""
+        source, relation, target = edges.unbind(1)
+        gone = torch.cat([self._packed(source, relation, target), self._packed(target, self.inverse(relation), source)])
+        other = copy(self)
+        other._hold(self.packed[~torch.isin(self.packed, gone)])
+        return other
 
     def edges(self, source: Tensor, limit: int, random: bool) -> Edges:
         """All edges of each source or, past `limit`, a sample that is spread over its relations."""
@@ -73,11 +96,32 @@ class TripleIndex:
     def _key(self, source: Tensor, relation: Tensor) -> Tensor:
         return source * self.relations + relation
 
+    def _packed(self, source: Tensor, relation: Tensor, target: Tensor) -> Tensor:
+        return self._key(source, relation) * self.entities + target
+
     def _spread(self, first: Tensor, count: Tensor, limit: int, random: bool) -> tuple[Tensor, Tensor]:
         """Pick `limit` evenly spaced rows of each range. A random phase gives every row the same chance."""
         slot, count = torch.arange(limit, device=first.device), count[:, None]
         offset = torch.where(count > limit, (slot * count + _phase(count, random)) // limit, slot)
         return (first[:, None] + offset).clamp(max=len(self.keys) - 1), slot < count
+
+
+class Counts:
+    """How many edges of each relation leave each entity, in memory that grows with the triples."""
+
+    def __init__(self, index: TripleIndex) -> None:
+        keys, self.count = index.keys.unique_consecutive(return_counts=True)
+        self.entity, self.relation = keys // index.relations, keys % index.relations
+        self.kinds = torch.bincount(self.entity, minlength=index.entities)
+        self.first = self.kinds.cumsum(0) - self.kinds
+
+    def of(self, entities: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+        """Triples (position in `entities`, relation, count). None stands for all entities."""
+        if entities is None:
+            return self.entity, self.relation, self.count
+        owner, slot = numbered(self.kinds[entities])
+        rows = self.first[entities][owner] + slot
+        return owner, self.relation[rows], self.count[rows]
 
 
 def _phase(count: Tensor, random: bool) -> Tensor:

@@ -5,32 +5,37 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from det.core.errors import DetError
+from det.errors import DetError
 from det.kg.index import TripleIndex
+from det.nn.functional import numbers_at_once
 
 
 @torch.no_grad()
-def filtered_ranks(
-    score: Callable[[Tensor, Tensor], Tensor], queries: Tensor, known: TripleIndex, chunk: int = 2**22
-) -> Tensor:
-    """Rank the answer of each row (source, relation, answer) of `queries`, holding about `chunk` scores at once.
+def filtered_ranks(score: Callable[[Tensor, Tensor], Tensor], queries: Tensor, known: TripleIndex) -> Tensor:
+    """Rank the answer of each row (source, relation, answer) of `queries`.
 
     `score(source, relation)` gives [B, entities]. Every other answer in `known` is left out. A tie takes the
     mean of its best and worst rank, which PyKEEN calls realistic.
     """
     ranks = []
-    for batch in queries.split(max(1, chunk // known.entities)):
+    for batch in queries.split(queries_at_once(known)):
         source, relation, answer = batch.unbind(1)
         with torch.autocast(queries.device.type, enabled=False):
             scores = score(source, relation).float()
         margins = scores - scores.gather(1, answer[:, None])
-        if margins.sum().isnan():
-            raise DetError("the model gives NaN or infinite scores, so it cannot be ranked")
+        sound = ~margins.sum(1).isnan()
         margins[known.answers(source, relation)] = -1
         margins.scatter_(1, answer[:, None], 0)
         # Another entity adds 1 to the rank if above, 1/2 if tied and 0 if below: that is (sign + 1) / 2.
-        ranks.append((margins.sign_().sum(1).double() + known.entities + 1) / 2)
-    return torch.cat(ranks).cpu()
+        ranks.append(((margins.sign_().sum(1).double() + known.entities + 1) / 2).where(sound, torch.nan))
+    if (found := torch.cat(ranks).cpu()).isnan().any():
+        raise DetError("the model gives NaN or infinite scores, so it cannot be ranked")
+    return found
+
+
+def queries_at_once(index: TripleIndex) -> int:
+    """A chunk reads the whole entity table, which only pays with some dozens of queries."""
+    return max(64, numbers_at_once(index.degree.device) // index.entities)
 
 
 def rank_metrics(ranks: Tensor) -> dict[str, float]:

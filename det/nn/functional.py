@@ -31,3 +31,15 @@ def dropout(x: Tensor, p: float, training: bool) -> Tensor:
     # Clamping turns the draws into 0 or 1 several times faster than a comparison does.
     keep = draws.clamp_(max=kept).neg_().add_(kept).clamp_(max=1) if kept < 256 else draws.fill_(1)
     return x * keep.to(x.dtype).mul_(256 / kept)
+
+
+def numbers_at_once(device: torch.device) -> int:
+    """How many numbers a chunk of work should hold: what fits a CPU's cache, or what keeps a GPU busy."""
+    if device.type != "cuda":
+        return 2**22
+    return max(2**22, torch.cuda.get_device_properties(device).total_memory // 256)
+
+
+def rows_of(table: Tensor, ids: Tensor) -> Tensor:
+    """`table[ids]` in autocast's type. The cast comes last: in bfloat16, a gradient's 5,000 ones would sum to 256."""
+    return to_autocast(F.embedding(ids, table))

@@ -7,10 +7,9 @@ import torch
 from torch import Tensor
 
 from det.nn.fetching import Adjacency
-from det.nn.functional import normalize
+from det.nn.functional import normalize, numbers_at_once
 from det.nn.operators import Operator
 
-_CHUNK = 2**22  # the most numbers that one step of the search holds
 _GROUP = 32  # columns that `_top` first takes as one
 _CLUSTER, _READ = 2000, 50  # nodes in a cluster of the quantized search, and the clusters that it reads for a node
 Shortlists = Iterator[tuple[Tensor, Tensor, Tensor]]  # centres [B], their candidates [B, K], and which are remote
@@ -45,12 +44,13 @@ def semantic_search(
 def _scanned(operator: Operator, x: Tensor, adjacency: Adjacency, count: int, exact: bool) -> Shortlists:
     """Score all pairs, a few rows at a time."""
     nodes, width = x.shape
-    rows = max(1, _CHUNK // max(nodes, (nodes if exact else count) * width))
-    for centres in torch.arange(nodes, device=x.device).split(rows):
+    rows = max(1, numbers_at_once(x.device) // max(nodes, (nodes if exact else count) * width))
+    starts = torch.arange(0, nodes + rows, rows, device=x.device) * nodes
+    bounds = torch.searchsorted(adjacency.pairs, starts).tolist()  # of each chunk's linked pairs, in one read
+    for number, centres in enumerate(torch.arange(nodes, device=x.device).split(rows)):
         scores = operator.compare(x[centres], x, 1)[0] if exact else operator.project(x[centres]) @ x.T
-        start = centres[0] * nodes
-        first, last = torch.searchsorted(adjacency.pairs, torch.stack([start, start + scores.numel()])).tolist()
-        scores.view(-1)[adjacency.pairs[first:last] - start] = -torch.inf
+        linked = adjacency.pairs[bounds[number] : bounds[number + 1]] - starts[number]
+        scores.view(-1).index_fill_(0, linked, -torch.inf)
         rough, ids = _top(scores, count)
         yield centres, ids, rough.isfinite()
 
@@ -84,6 +84,6 @@ def _quantized(operator: Operator, x: Tensor, adjacency: Adjacency, count: int) 
     index.add(keys)
     for chunk in torch.arange(nodes, device=x.device).split(2**14):
         found = torch.from_numpy(index.search(operator.project(x[chunk]).cpu().numpy(), count)[1]).to(x.device)
-        rows = max(1, _CHUNK // (count * width))
+        rows = max(1, numbers_at_once(x.device) // (count * width))
         for centres, ids in zip(chunk.split(rows), found.split(rows), strict=True):
             yield centres, ids, (ids >= 0) & adjacency.remote(centres[:, None], ids.clamp(min=0))

@@ -22,15 +22,17 @@ class NodeConfig(FetchingConfig):
     weight_decay: Weight = 1.0
 
     hops: Count = 6
-    keep_hops: bool = True
     input_scale: Weight = 4.0
     neighbors: Count = 0
     feature_dropout: Share = 0.5
     node_dropout: Share = 0.3
-    semantic_dropout: Share = 0.0
     feature_decay: Weight = 2e-3
     label_smoothing: Share = 0.1
     residual: bool = False
+
+    @property
+    def label(self) -> str:
+        return self.labelled("det") if self.model == "det" else self.model
 
 
 def defaults_for(counts: dict[str, int], homophily: float) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 import torch
 
-from det.core.records import Record
-from det.core.scoring import rounded
+from det.core.data import rounded
 from det.nn import StructuralEncoder
 from det.nn.encoder import attention_weights
 from det.node.model import NodeDET
 from det.node.task import NodeTask
+from det.store.records import Record
 
 _MOST = 16  # neighbours of each kind that are listed
 

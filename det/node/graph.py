@@ -3,14 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Self
 
+import pandas as pd
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.utils import remove_self_loops, to_undirected
 
 from det.core.data import SPLITS, Stored, random_split
-from det.core.errors import DetError
-from det.core.limits import check_sizes
+from det.core.fetching import TrainingGraph
+from det.errors import DetError
+from det.io.limits import check_sizes
 from det.nn.conv import as_edge_index
 
 MASKS = ("train_mask", "val_mask", "test_mask")
@@ -74,6 +76,13 @@ class NodeGraph:
 
     def node_names(self) -> list[str]:
         return self.nodes or [str(number) for number in range(len(self.y))]
+
+    def unlabelled(self) -> TrainingGraph:
+        """What a rule that fetches may see. Each edge comes in both directions."""
+        names, (head, tail) = pd.Index(self.node_names()), self.edge_index.numpy()
+        cells = torch.stack([torch.repeat_interleave(self.offsets.diff()), self.columns])
+        features = torch.sparse_coo_tensor(cells, self.values, (len(names), self.features), check_invariants=True)
+        return TrainingGraph(list(names), pd.DataFrame({"head": names[head], "tail": names[tail]}), {}, features)
 
     def stored(self) -> Stored:
         tensors = {key: value for key, value in vars(self).items() if isinstance(value, Tensor)}

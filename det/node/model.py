@@ -71,8 +71,7 @@ class NodeDET(nn.Module):
         degree = torch.bincount(graph.edge_index[0], minlength=nodes).to(device)
         self.degree_class = (2 * degree.log1p()).round().long().clamp(max=15)
         self.features = Features(graph, config, device)
-        hops = config.hops * (config.structural or config.keep_hops)
-        self.hops = Hops(graph, hops, width, device) if hops else nn.Identity()
+        self.hops = Hops(graph, config.hops, width, device) if config.hops else nn.Identity()
         self.centrality = nn.Embedding(16, width)
         nn.init.normal_(self.centrality.weight, std=0.02)
         self.operator = OPERATORS[config.operator](width) if config.semantic else None
@@ -91,15 +90,10 @@ class NodeDET(nn.Module):
         return self.head(dropout(normalize(states[-1]), self.config.dropout, self.training)), states[1]
 
     def neighborhoods(self, edge_index: Tensor) -> tuple[Tensor, Tensor]:
-        """The edges that Equations 3 and 7 sum over. A semantic neighbour that is lacking points to a self-loop.
-
-        In training, a share of the nodes lacks all of them: a training node's state holds its label by rote, so
-        what it fetches is more telling than what a held-out node does.
-        """
+        """The edges that Equations 3 and 7 sum over. A semantic neighbour that is lacking points to a self-loop."""
         own = torch.arange(len(self.semantic_ids), device=edge_index.device)
         centres = own[:, None].expand_as(self.semantic_ids)
-        kept = dropout(torch.ones_like(own[:, None], dtype=torch.float), self.config.semantic_dropout, self.training)
-        fetched = torch.where((self.semantic_ids >= 0) & (kept > 0), self.semantic_ids, centres)
+        fetched = torch.where(self.semantic_ids >= 0, self.semantic_ids, centres)
         return torch.cat([own.expand(2, -1), edge_index], 1), torch.stack([fetched, centres]).flatten(1)
 
     @torch.no_grad()

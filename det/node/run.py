@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-from det.core.errors import DetError
+from det.core.config import LEARNED
+from det.core.fetching import fetch_by
 from det.core.parallel import processes
-from det.core.runs import Run, open_run, train_run
-from det.io.node.datasets import NodeData, load_graph
+from det.errors import DetError
 from det.node.config import NodeConfig, defaults_for
+from det.node.datasets import NodeData, load_graph
 from det.node.graph import NodeGraph
+from det.node.model import NodeDET
 from det.node.task import NodeTask
+from det.store.runs import Run, open_run, train_run
 
 config_of = NodeConfig.of
 
@@ -29,9 +32,15 @@ def train(
 
 def load_run(folder: str | Path, device: str = "auto") -> Run[NodeTask]:
     """Open a run folder."""
-    return open_run("node", folder, device, lambda data, settings: new_task(NodeGraph(**data), settings))
+    return open_run("node", folder, device, lambda data, settings: NodeTask(NodeGraph(**data), config_of(settings)))
 
 
 def new_task(graph: NodeGraph, settings: dict[str, Any]) -> NodeTask:
-    """The task on `graph`, with the defaults that suit it under `settings`."""
-    return NodeTask(graph, config_of(defaults_for(graph.counts(), graph.homophily()) | settings))
+    """The task on `graph`, with the defaults that suit it under `settings`, and the neighbours that a rule fetches."""
+    defaults = defaults_for(graph.counts(), graph.homophily())
+    if config_of(settings).fetch != LEARNED:  # the fetching loss then has nothing to teach
+        defaults["fetch_weight"] = 0
+    task = NodeTask(graph, config_of(defaults | settings))
+    if isinstance(task.model, NodeDET) and task.config.by_rule:
+        task.model.semantic_ids[:] = fetch_by(settings["fetch"], graph.unlabelled(), task.config.semantic_neighbors)
+    return task

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from det.core.data import SPLITS, split_number
 from det.core.device import resolve, seeded
+from det.core.trainer import Term
 from det.nn.fetching import Adjacency, graph_fetching_loss
 from det.node.config import NodeConfig
 from det.node.graph import NodeGraph
@@ -18,7 +19,6 @@ class NodeTask:
     """Sees every node's features and edges, and the labels of training nodes alone."""
 
     steps_per_epoch, metric, higher_is_better = 1, "accuracy", True
-    compilable = False  # a run is a few hundred steps: compiling would take longer
 
     def __init__(self, graph: NodeGraph, config: NodeConfig) -> None:
         self.graph, self.config = graph, config
@@ -31,7 +31,7 @@ class NodeTask:
         self.kept = (place < config.neighbors).nonzero()[:, 0]  # the first `neighbors` places of each node's edges
         with seeded(device, config.seed):
             self.model = (NodeDET if config.model == "det" else Baseline)(graph, config, device).to(device)
-        self.search_every = config.search_every if config.model == "det" and config.semantic else 0
+        self.search_every = config.searches_every if config.model == "det" else 0
 
     def search(self) -> None:
         assert isinstance(self.model, NodeDET)
@@ -47,6 +47,9 @@ class NodeTask:
 
     def shapes(self) -> Iterable[Tensor]:
         return self.batches()
+
+    def terms(self) -> list[Term]:
+        return [Term(self.loss, compilable=False)]  # a run is a few hundred steps: compiling would take longer
 
     def loss(self, batch: Tensor) -> Tensor:
         """Line 11 of Algorithm 1."""

@@ -1,15 +1,14 @@
 """The one table of arms. An arm is a model that the study trains: DET, DET with a part changed, or a baseline.
 
-The pipeline takes an arm's settings from here, a run its label, and the report its name and what to compare it with.
+The pipeline takes an arm's settings from here, a record its label, and the report its name and what to compare it with.
 """
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from det.core.errors import DetError
+from det.errors import DetError
+from det.tasks import TASKS
 
-TASKS = ("kg", "node", "graph")
-ITEMS = {"kg": "entities", "node": "nodes", "graph": "molecules"}  # what a message calls each task's data
 FETCHING = ("kg", "node")  # nothing is fetched on molecules
 CONTROL = "det-random-neighbors"
 
@@ -42,18 +41,19 @@ ARMS = {
     "gat": Arm("GAT", {"model": "gat"}, ("node",), "table3"),
     # These go beyond the paper.
     "det-text": Arm("DET, fetching by text", {"model": "det-text"}, ("kg",), against="structural"),
-    "det+": Arm("DET+", {"model": "det+"}, ("kg",), "table2"),  # on molecules, settings of `_PLUS` make it
+    "det+": Arm("DET+", {"model": "det+"}, ("kg",), "table2"),  # on molecules, `walks` or `bond_layers` make it
     "det+text": Arm("DET+ with texts", {"model": "det+text"}, ("kg",), "table2"),
     "det+inductive": Arm("DET+ inductive", {"model": "det+inductive"}, ("kg",), "inductive"),
 }
 BASELINES = tuple(label for label, arm in ARMS.items() if arm.artifact == "table3")
-_PLUS = ("path_length", "walks", "bond_layers")  # any of these above 0 goes beyond the paper
 
 
 def arm_of(label: str) -> Arm:
-    """The row of `label`. An operator needs none, and nor does a mix of arms such as `structural+`."""
+    """The row of `label`. An operator needs none, nor a rule that fetches, nor a mix such as `structural+`."""
     if label in ARMS:
         return ARMS[label]
+    if (rule := label.removeprefix("det-by-")) != label and " (" not in rule:
+        return Arm(f"Fetching by {rule}", {"fetch": rule, "fetch_weight": 0}, FETCHING)
     if (operator := label.removeprefix("det-")) != label and operator.isidentifier():
         return Arm(operator, {"operator": operator}, artifact="figure6")
     return Arm(label, None, artifact="other")
@@ -68,14 +68,15 @@ def settings_of(label: str, task: str) -> dict[str, Any]:
     return {key: value for key, value in arm.settings.items() if task in FETCHING or key != "fetch_weight"}
 
 
-def label_of(task: str, settings: Mapping[str, Any]) -> str:
+def label_of(run: Mapping[str, Any]) -> str:
     """A run's label follows from its settings, so that none is mislabelled: the arm that matches most of them."""
-    if settings.get("model", "det") != "det":
-        return str(settings["model"])
+    task, model, settings = run["task"], run["model"], run["settings"]
+    if model != "det" and (task, model) != ("graph", "det+"):
+        return str(model)
     rows = (label for label, arm in ARMS.items() if arm.settings is not None and task in arm.tasks)
     switches = {label: settings_of(label, task) for label in rows if ARMS[label].artifact != "figure6"}
     matching = (label for label, own in switches.items() if all(settings.get(k) == v for k, v in own.items()))
     label = max(matching, key=lambda label: len(switches[label]))
     if settings["semantic"] and settings["operator"] != "det":
         label += f"-{settings['operator']}"
-    return label + "+" * any(settings.get(key) for key in _PLUS)
+    return label + str(model).removeprefix("det")

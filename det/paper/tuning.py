@@ -4,10 +4,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from det.core.records import Record
-from det.core.runs import Run
 from det.node.run import train
 from det.node.task import NodeTask
+from det.store.records import Record
+from det.store.runs import Run
 
 
 def tune_and_train(

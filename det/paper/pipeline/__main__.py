@@ -8,12 +8,12 @@ import sys
 
 import torch
 
-from det.core.errors import DetError
-from det.paper.arms import TASKS
+from det.errors import DetError
 from det.paper.pipeline import fingerprints
 from det.paper.pipeline.metrics import write_metrics
 from det.paper.pipeline.notebooks import execute
 from det.paper.pipeline.profile import Profile
+from det.tasks import TASKS
 
 
 def run_stage(profile: Profile, notebook: str, section: str, name: str) -> None:
@@ -21,7 +21,7 @@ def run_stage(profile: Profile, notebook: str, section: str, name: str) -> None:
         raise DetError("this profile needs a GPU, and torch finds none. Run: dvc repro profiles/cpu/dvc.yaml")
     for record, entry in profile.runs(section, name).items():
         runs, path = f"runs/{profile.name}/{record}", f"results/{profile.name}/records/{record}.json"
-        parameters = entry | {"profile": profile.name, "record_path": path}
+        parameters = entry | {"profile": profile.name, "record_path": path, "overwrite": True}
         if notebook != "hops":  # which has no model
             parameters |= {"run_folder": runs, "settings": {"device": profile.params["device"]} | entry["settings"]}
         source = profile.root / f"notebooks/{notebook}.ipynb"

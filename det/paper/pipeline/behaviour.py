@@ -7,14 +7,16 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from det.core.config import Settings
 from det.io.download import data_folder
+from det.kg.graph import KnowledgeGraph
+from det.kg.run import resolved
 from det.paper.arms import settings_of
-from det.paper.pipeline.probe import probe, tiny_kg
+from det.paper.pipeline.probe import has_own_rule, probe, tiny_kg
 from det.paper.pipeline.profile import Profile
 from det.paper.studies.hops import hop_frequencies
 from det.paper.studies.planted import GRAPHS
 
-Settings = dict[str, Any]
 TOLERANCE = 3e-5  # five times the most that we have seen instruction sets differ
 
 
@@ -43,7 +45,7 @@ def observe(profile: Profile, section: str, name: str, trained: Behaviour | None
     variants = _variants(profile, section, name)
     if section == "planted":  # whose data is drawn, and so differs between processors by rounding
         data = GRAPHS[entry["data"]](0).data
-        task, data_sha256 = "kg" if hasattr(data, "entities") else "node", digest(data.counts())
+        task, data_sha256 = "kg" if isinstance(data, KnowledgeGraph) else "node", digest(data.counts())
         settings = [_resolved(task, data, variant) for variant in variants]
         numbers = [tensor.double().square().mean().item() for tensor in data.stored().tensors.values()]
     elif _is_absent(task, entry["data"]):  # nobody has to download every benchmark in order to train on one
@@ -56,6 +58,8 @@ def observe(profile: Profile, section: str, name: str, trained: Behaviour | None
         data = _load(task, entry["data"], **options)
         data_sha256, numbers = data.stored().sha256()[:16], []
         settings = [_resolved(task, data, variant) for variant in variants]
+        if has_own_rule(entry.get("settings", {})):
+            data_sha256 += _fetched_sha256(task, data, entry["settings"])
 
     if section == "hops":
         numbers += hop_frequencies(tiny_kg()).values()
@@ -84,13 +88,13 @@ def _variants(profile: Profile, section: str, name: str) -> list[Settings]:
 
 
 def _is_absent(task: str, data: str) -> bool:
-    downloaded = import_module(f"det.io.{task}.datasets").DOWNLOADED
+    downloaded = import_module(f"det.{task}.datasets").DOWNLOADED
     return data in downloaded and not (data_folder() / downloaded[data]).exists()
 
 
 @cache
 def _load(task: str, data: str, **options: Any) -> Any:
-    datasets = import_module(f"det.io.{task}.datasets")
+    datasets = import_module(f"det.{task}.datasets")
     return (datasets.load_molecules if task == "graph" else datasets.load_graph)(data, **options)
 
 
@@ -100,12 +104,19 @@ def _config(task: str, settings: Settings) -> Any:
 
 def _resolved(task: str, data: Any, settings: Settings) -> Settings:
     if task == "kg":
-        return dict(_config(task, _config(task, settings).defaults_for(data) | settings).model_dump())
+        return dict(resolved(data, settings).model_dump())
     return dict(import_module(f"det.{task}.run").new_task(data, settings).config.model_dump())
 
 
+def _fetched_sha256(task: str, data: Any, settings: Settings) -> str:
+    model = import_module(f"det.{task}.run").new_task(data, settings | {"device": "cpu"}).model
+    return digest([ids.tolist() for key, ids in model.named_buffers() if key.endswith("semantic_ids")])
+
+
 def _still_known(task: str, settings: Settings) -> Settings:
-    return settings
+    """`settings` as today's code has them: without those that are gone, and with the defaults of new ones."""
+    config = _config(task, {key: settings[key] for key in settings.keys() & {"model"}})
+    return dict(_config(task, {key: value for key, value in settings.items() if key in dict(config)}).model_dump())
 
 
 @cache

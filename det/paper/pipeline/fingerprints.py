@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from det.core.files import read_json, replacing, write_json
+from det.io.files import read_json, replacing, write_json
 from det.paper.pipeline.behaviour import Behaviour, digest, observe
 from det.paper.pipeline.profile import SECTIONS, Profile
 

@@ -5,13 +5,13 @@ from statistics import fmean
 
 import pandas as pd
 
-from det.core.files import read_json, replacing, write_json
-from det.core.records import metric_of
+from det.io.files import replacing, write_json
+from det.store.records import metric_of, read_record
 
 
 def write_metrics(results: Path, profile: str, name: str) -> None:
     """Means over the seeds of one record."""
-    record = read_json(results / profile / "records" / f"{name}.json")
+    record = read_record(results / profile / "records" / f"{name}.json")
     runs, metric = record["runs"], metric_of(record["runs"][0])
     splits = [split for split in ("valid", "test") if split in runs[0]["metrics"]]
     scores = {split: round(fmean(run["metrics"][split][metric] for run in runs), 4) for split in splits}

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,7 +12,8 @@ from typing import Any
 import papermill
 from traitlets.config import Config
 
-from det.core.errors import DetError
+from det.errors import DetError
+from det.store.folders import MANIFEST
 
 # A training step frees and asks again for the same large buffers. This lets glibc keep them, which saves page faults.
 KEEP_MEMORY = "glibc.malloc.hugetlb=1:glibc.malloc.trim_threshold=4000000000:glibc.malloc.mmap_max=0"
@@ -59,7 +61,18 @@ def reject_stray(variables: dict[str, Any], settings: Iterable[str]) -> None:
         raise DetError(_UNKNOWN.format(stray[0]))
 
 
-def places(data: str, run_folder: str | None, record_path: str | None, suffix: str = "") -> tuple[Path, Path]:
-    """Where the models and the record go. By default they are called after the data, under runs/notebook/."""
-    default = f"runs/notebook/{Path(data).stem}{suffix}"
-    return Path(run_folder or default), Path(record_path or f"{default}.json")
+def places(name: str, run_folder: str | None, record_path: str | None, overwrite: bool) -> tuple[Path, Path]:
+    """Where the models and the record go: by default under runs/notebook/, beside any that are there already."""
+    for number in count(1):
+        default = f"runs/notebook/{name}" if number == 1 else f"runs/notebook/{name}-{number}"
+        folder, record = Path(run_folder or default), Path(record_path or f"{default}.json")
+        for given, taken in ((run_folder, _holds_a_run(folder)), (record_path, record.exists())):
+            if given and taken and not overwrite:
+                raise DetError(f"{given} holds a finished run: choose another place, or set overwrite = True")
+        if overwrite or not (_holds_a_run(folder) or record.exists()):
+            break
+    return folder, record
+
+
+def _holds_a_run(folder: Path) -> bool:
+    return any(folder.rglob(MANIFEST))

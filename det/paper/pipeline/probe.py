@@ -9,13 +9,17 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch_geometric.data import Data
 
+from det.core.config import LEARNED
+from det.core.fetching import TrainingGraph
 from det.core.trainer import fit
 from det.graph.molecules import Molecule, Molecules
+from det.kg.fetchers import BY_TEXT
 from det.kg.graph import KnowledgeGraph
 from det.nn.encoder import attention_weights
 from det.node.graph import NodeGraph
@@ -31,8 +35,10 @@ _WORDS = ["oak", "red", "tree", "river", "stone", "bird", "old", "small", "house
 def probe(task_name: str, settings: dict[str, Any]) -> list[float]:
     """Search, train and evaluate with `settings`. Gives each epoch's loss and score, outputs and attention."""
     small = {key: min(settings[key], most) for key, most in _MOST.items() if key in settings}
+    if has_own_rule(settings):  # what that fetches is judged on the real data
+        small["fetch"] = _next_ones
     data = {"kg": tiny_kg, "node": _tiny_nodes, "graph": _tiny_molecules}[task_name]()
-    with patch("det.plus.kg.texts.encode", _bags_of_words):
+    with patch("det.kg.texts.encode", _bags_of_words), patch("det.kg.fetchers.encode", _bags_of_words):
         task = import_module(f"det.{task_name}.run").new_task(data, settings | small | _FIXED | {"max_steps": 4})
     # Adam scales a gradient that is only rounding noise up to a whole step, unless its epsilon is far larger.
     with patch("det.core.optim.EPSILON", 1e-3):
@@ -45,10 +51,18 @@ def probe(task_name: str, settings: dict[str, Any]) -> list[float]:
     return numbers + [weights[weights > 1e-20].log().mean().item() for _, weights in layers]
 
 
+def has_own_rule(settings: dict[str, Any]) -> bool:
+    return settings.get("fetch", LEARNED) not in (LEARNED, BY_TEXT)
+
+
+def _next_ones(graph: TrainingGraph) -> pd.DataFrame:
+    return pd.DataFrame({"entity": graph.nodes[:-1], "neighbor": graph.nodes[1:]})
+
+
 @torch.no_grad()
 def _outputs(task_name: str, task: Any) -> Tensor:
     if task_name == "kg":
-        outputs: Tensor = task.model.eval().cache_states() or task.model(*task.graph.valid[:, :2].T)
+        outputs: Tensor = task.model.ready()(*task.graph.valid[:, :2].T)
     elif task_name == "node":
         outputs = task.predict()
     else:

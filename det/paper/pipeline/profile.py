@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import yaml
+from ruamel.yaml import YAML
 
-from det.core.errors import DetError
-from det.paper.arms import ARMS, TASKS, settings_of
+from det.errors import DetError
+from det.paper.arms import ARMS, settings_of
+from det.tasks import TASKS
 
 Entry = dict[str, Any]
 # The sections whose entries are stages, each with its task. None stands for the entry's own `task`.
@@ -32,9 +33,9 @@ class Profile:
 
     @classmethod
     def read(cls, path: Path = Path("params.yaml")) -> Self:
-        params = yaml.safe_load(path.read_bytes())
+        params = _read(path)
         root = (path.parent / params["root"]).resolve()
-        return cls(params, yaml.safe_load((root / params["base"]).read_bytes()) if "base" in params else {}, root)
+        return cls(params, _read(root / params["base"]) if "base" in params else {}, root)
 
     @property
     def name(self) -> str:
@@ -84,3 +85,9 @@ class Profile:
             for label, arm in ARMS.items()
             if task in arm.ablates
         }
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """As DVC reads it: in YAML 1.2, where `NO` is no boolean, and with a name such as `2024` as text."""
+    params: dict[str, Any] = json.loads(json.dumps(YAML(typ="safe", pure=True).load(path)))
+    return params

@@ -1,11 +1,11 @@
 """What the pipeline keeps of a run on molecules: scores, each molecule's error, and an extract of its attention."""
 
-from det.core.data import SPLITS, fixed_sample
-from det.core.records import Record
-from det.core.runs import Run
-from det.core.scoring import rounded
+from det.core.data import SPLITS, fixed_sample, rounded
 from det.graph.describe import describe
 from det.graph.task import GraphTask
+from det.paper.arms import label_of
+from det.store.records import Record
+from det.store.runs import Run
 
 
 def scored(run: Run[GraphTask]) -> Record:
@@ -13,6 +13,7 @@ def scored(run: Run[GraphTask]) -> Record:
     outcomes = {split: run.task.outcomes(split) for split in SPLITS if run.info["counts"][split]}
     errors = {split: (ours - true).abs().view(len(true), -1).nanmean(1) for split, (ours, true) in outcomes.items()}
     return run.info | {
+        "model": label_of(run.info),
         "metrics": {split: {run.task.metric: run.task.score(*pair)} for split, pair in outcomes.items()},
         "errors": {split: rounded(values, 4) for split, values in errors.items() if split != "train"},
     }

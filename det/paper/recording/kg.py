@@ -5,21 +5,21 @@ from collections import defaultdict
 from torch import Tensor
 
 from det.core.data import fixed_sample
-from det.core.records import FIGURE_4, Record
-from det.core.runs import Run
-from det.core.scoring import random_neighbors
 from det.kg.describe import describe
-from det.kg.model import KGModel
 from det.kg.ranking import rank_metrics
 from det.kg.task import KGTask
+from det.paper.arms import label_of
+from det.paper.recording.control import random_neighbors
+from det.store.records import FIGURE_4, Record
+from det.store.runs import Run
 
 
 def scored(run: Run[KGTask]) -> Record:
     """Score the validation and test triples, and for DET once more with random semantic neighbours."""
     task = run.task
-    record = run.info | _scores(task)
-    if task.has_control:
-        with random_neighbors(task.model.semantic_ids, task.index.entities, task.config.seed):
+    record = run.info | {"model": label_of(run.info)} | _scores(task)
+    if (det := task.model.det) is task.model and det.config.semantic:
+        with random_neighbors(det.semantic_ids, task.index.entities, task.config.seed):
             record["control"] = _scores(task)
     return record
 
@@ -50,9 +50,8 @@ def _by_relation(task: KGTask, split: str, ranks: Tensor) -> dict[str, dict[str,
 def extract(run: Run[KGTask]) -> Record:
     """Describe Figure 4's entities and a random sample of others."""
     task, graph = run.task, run.task.graph
-    if not isinstance(task.model, KGModel):  # a model of det.plus with no attention
+    if not task.model.det:  # which alone has attention
         return {}
-    task.model.cache_states()
     linked = task.index.degree.nonzero()[:, 0].cpu()
     sample = linked[fixed_sample(len(linked), 200)]
     chosen = {*sample.tolist(), *(graph.entities.index(name) for name in FIGURE_4 if name in graph.entities)}

@@ -1,18 +1,19 @@
 """What the pipeline keeps of a trained node classifier: scores, the control, and an extract of its attention."""
 
 from det.core.data import fixed_sample
-from det.core.records import Record
-from det.core.runs import Run
-from det.core.scoring import random_neighbors
 from det.node.describe import describe
 from det.node.model import NodeDET
 from det.node.task import NodeTask
+from det.paper.arms import label_of
+from det.paper.recording.control import random_neighbors
+from det.store.records import Record
+from det.store.runs import Run
 
 
 def scored(run: Run[NodeTask]) -> Record:
     """Score the validation and test nodes, once with the semantic neighbours and once with random ones."""
     task, curve = run.task, [point for point in run.info["curve"] if "accuracy" in point]
-    record = run.info | {"curve": curve} | _scores(run)
+    record = run.info | {"model": label_of(run.info), "curve": curve} | _scores(run)
     if isinstance(task.model, NodeDET) and task.config.semantic:
         with random_neighbors(task.model.semantic_ids, len(task.y), task.config.seed):
             record["control"] = _scores(run)

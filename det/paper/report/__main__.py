@@ -11,7 +11,7 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 
-from det.core.errors import DetError
+from det.errors import DetError
 from det.paper.pipeline.notebooks import execute
 from det.paper.pipeline.profile import Profile
 from det.paper.report.page import export_html

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from det.core.records import Record, metric_of
 from det.paper.arms import arm_of
 from det.paper.report.pooling import Labels, pool
+from det.store.records import Record, metric_of
 
 LABELS = list(Labels._fields)
 _PROFILES, _SCHEDULES = {"cpu": 1, "gpu": 2}, {"short": 1, "medium": 2, "full": 3}

@@ -30,9 +30,10 @@ def student(values: ArrayLike) -> Estimate:
 
 def bootstrap(values: np.ndarray) -> Estimate:
     """The mean of many independent `values`, with its percentile interval."""
-    random = np.random.default_rng(0)
-    low, high = np.percentile([random.choice(values, (100, len(values))).mean(1) for _ in range(10)], [2.5, 97.5])
-    return Estimate(values.mean(), low, high)
+    if len(values) < 2:  # which scipy refuses
+        return Estimate(values.mean(), np.nan, np.nan)
+    found = stats.bootstrap([values], np.mean, n_resamples=1000, batch=100, method="percentile", rng=0)
+    return Estimate(values.mean(), *found.confidence_interval)
 
 
 def sign(metric: str) -> int:

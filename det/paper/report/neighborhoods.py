@@ -6,9 +6,9 @@ from textwrap import fill
 import numpy as np
 from matplotlib.axes import Axes
 
-from det.core.records import Record
 from det.paper.report import theme
 from det.paper.report.saving import readable
+from det.store.records import Record
 
 _MOST = 8  # neighbours of a kind that are drawn
 

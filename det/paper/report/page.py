@@ -1,6 +1,5 @@
 """The front page and the chapters as one HTML file, which loads nothing else."""
 
-import html
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,44 +7,36 @@ from pathlib import Path
 import nbformat
 from bs4 import BeautifulSoup
 from latex2mathml.converter import convert
+from nbconvert import TemplateExporter
 from nbconvert.filters import markdown2html_mistune
 
-_HEAD = Path(__file__).with_name("head.html")
+_TEMPLATE = Path(__file__).with_name("page.html.j2")
 _LONG = 12  # rows. A longer table starts folded.
 _MATH = re.compile(r"\$\$(.+?)\$\$|\$(.+?)\$", re.DOTALL)
 
 
 def export_html(front: Path, chapters: Iterable[Path], page: Path) -> None:
-    """Each chapter folds under its question, so the page opens with the findings and a list of contents."""
-    parts = [_body(front), "<h2>Chapters</h2>"]
+    book = nbformat.read(front, 4)
+    book.cells.append(nbformat.v4.new_markdown_cell("## Chapters"))
     for path in chapters:
-        body = _body(path)
-        title = body.select("h1")[0].extract().decode_contents()
-        for heading in body.select("h2"):
-            heading.name = "h3"
-        parts.append(f'<details class="chapter" id="{path.stem}"><summary>{title}</summary>{body}</details>')
-    page.write_text(_HEAD.read_text("utf-8") + "\n".join(map(str, parts)), encoding="utf-8")
+        cells = nbformat.read(path, 4).cells
+        question, _, cells[0].source = cells[0].source.partition("\n")
+        cells[0].metadata.update(chapter=path.stem, question=question.removeprefix("# "))
+        cells[-1].metadata.closes = True
+        book.cells += cells
+    filters = {"markdown": markdown2html_mistune, "with_formulas": _with_formulas, "tidied": _tidied}
+    exporter = TemplateExporter(raw_template=_TEMPLATE.read_text("utf-8"), filters=filters, optimistic_validation=True)
+    page.write_text(exporter.from_notebook_node(book)[0], encoding="utf-8")
 
 
-def _body(path: Path) -> BeautifulSoup:
-    """Prose, outputs, and the code of the cells tagged `shown`."""
-    parts = []
-    for cell in nbformat.read(path, 4).cells:
-        if cell.cell_type == "markdown":  # only our own prose has formulas: outputs may hold users' names
-            formulas = [
-                convert(m[1] or m[2], display="block" if m[1] else "inline") for m in _MATH.finditer(cell.source)
-            ]
-            text = markdown2html_mistune(_MATH.sub("FORMULA", cell.source)).split("FORMULA")
-            parts += [piece + formula for piece, formula in zip(text, [*formulas, ""], strict=True)]
-        elif "shown" in cell.metadata.get("tags", []):
-            parts.append(f"<pre>{html.escape(cell.source)}</pre>")
-        for output in (output for output in cell.get("outputs", []) if "data" in output):
-            if "image/png" in output.data:
-                alt = html.escape(output.metadata["image/png"]["alt"])
-                parts.append(f'<img alt="{alt}" src="data:image/png;base64,{output.data["image/png"].strip()}">')
-            elif "text/markdown" in output.data:
-                parts.append(markdown2html_mistune(output.data["text/markdown"]))
-    body = BeautifulSoup("".join(parts), "html.parser")
+def _with_formulas(markdown: str) -> str:
+    formulas = (convert(m[1] or m[2], display="block" if m[1] else "inline") for m in _MATH.finditer(markdown))
+    return re.sub("FORMULA", lambda _: next(formulas), markdown2html_mistune(_MATH.sub("FORMULA", markdown)))
+
+
+def _tidied(html: str) -> str:
+    """Links to chapters stay on the page, and long tables fold."""
+    body = BeautifulSoup(html, "html.parser")
     for anchor in body.select(".anchor-link"):
         anchor.decompose()
     for link in body.select('a[href$=".ipynb"]'):
@@ -53,4 +44,4 @@ def _body(path: Path) -> BeautifulSoup:
     for table in body.select("table"):
         if len(rows := table.select("tbody tr")) > _LONG:
             table.wrap(body.new_tag("details")).insert(0, body.new_tag("summary", string=f"All {len(rows)} rows"))
-    return body
+    return str(body)

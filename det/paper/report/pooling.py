@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from det.core.records import Record, stored_settings
 from det.paper.arms import CONTROL, arm_of
+from det.store.records import Record
 
-_INCIDENTAL = {"seed", "device", "compile", "validate_every"}
-_FETCHING = {"fetch_weight", "fetch_on", "hide_fetched", "semantic_neighbors"}  # nothing to a structural model
+_INCIDENTAL = {"seed", "device", "compile", "validate_every", "checkpoint_seconds"}
+_FETCHING = {"fetch_weight", "fetch", "hide_fetched", "semantic_neighbors"}  # nothing to a structural model
 
 
 class Labels(NamedTuple):
@@ -54,7 +54,7 @@ def _changes(record: Record, group: list[Record]) -> str:
 
 def _differing(record: Record, main: Record) -> Record:
     """Leaves out the arm's own switches, what was tuned for each arm, and a setting that either record predates."""
-    settings, others = (stored_settings(each["runs"][0]) for each in (record, main))
+    settings, others = (each["runs"][0]["settings"] for each in (record, main))
     tuned = {key for each in (record, main) for trial in each.get("trials", []) for key in trial["settings"]}
     arm = arm_of(record["model"])
     free = _INCIDENTAL | tuned | set(arm.settings or ()) | set(arm_of(arm.against).settings or ())

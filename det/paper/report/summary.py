@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from det.core.records import Record
 from det.paper.arms import CONTROL, arm_of
 from det.paper.report import frames
 from det.paper.report.intervals import SEEDS, Estimate, bootstrap, student
 from det.paper.report.paper import quoted
 from det.paper.report.pooling import Labels, pool
+from det.store.records import Record
 
 COLUMNS = (
     "artifact,dataset,model,metric,split,value,std,ci_low,ci_high,runs,paper,profile,schedule,device,train_seconds"

@@ -12,14 +12,14 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from det.core.records import Record
-from det.core.runs import train_run
-from det.core.scoring import random_neighbors
 from det.kg import run as kg_run
 from det.kg.graph import KnowledgeGraph
 from det.node import run as node_run
 from det.node.graph import NodeGraph
 from det.paper.arms import CONTROL, settings_of
+from det.paper.recording.control import random_neighbors
+from det.store.records import Record
+from det.store.runs import train_run
 
 TRUE = "true-relatives"
 CLASSES = 5

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from det.core.device import timed
-from det.core.records import Record
 from det.core.trainer import Task, epoch_steps, loss_and_optimizer
+from det.store.records import Record
 
 
 def time_training(task: str, data: str, settings: dict[str, Any], rounds: int, folder: str | Path) -> Record:

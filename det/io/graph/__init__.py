@@ -1,3 +1,0 @@
-"""Reading molecules, and answering about them."""
-
-import det.graph  # noqa: F401  # it exports from these modules, so it has to load first

@@ -1,1 +1,0 @@
-"""DET+ for knowledge graphs."""
