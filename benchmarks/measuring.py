@@ -16,6 +16,7 @@ from det.store.folders import read_manifest
 
 DEVICE = resolve("auto")
 QUICK: dict[str, Any] = {  # a small model and a short schedule for WN18RR, chosen on validation data
+    "model": "det",
     "width": 64,
     "expansion": 1,
     "neighbors": 6,
@@ -47,7 +48,7 @@ class Row(NamedTuple):
 def settings_of(section: str, name: str) -> dict[str, Any]:
     """The settings of a headline run, in this device's profile."""
     path = Path("params.yaml" if DEVICE.type == "cuda" else "profiles/cpu/params.yaml")
-    settings: dict[str, Any] = Profile.read(path).entry(section, name)["settings"]
+    settings: dict[str, Any] = Profile.read(path).runs(section, name)[name]["settings"]
     return settings
 
 

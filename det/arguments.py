@@ -68,11 +68,17 @@ def new_parser() -> argparse.ArgumentParser:
     update.add_argument("--out", required=True, metavar="NEW", help="the folder for the new run")
     update.add_argument("--overwrite", action="store_true", help="replace another run in NEW")
 
-    predict = command("predict", "answer queries, label the nodes that have no label, or score molecules")
+    splits = command("splits", "export a knowledge graph's train, valid and test triples")
+    splits.add_argument("--out", required=True, metavar="FOLDER")
+
+    predict = command("predict", "answer queries or list missing facts, label nodes, or score molecules")
     predict.add_argument("--head", metavar="H", help="kg: ask for the tails of this entity")
     predict.add_argument("--tail", metavar="T", help="kg: ask for the heads of this entity")
-    predict.add_argument("--relation", metavar="R", help="kg: the relation asked")
-    predict.add_argument("--top", type=int, metavar="K", help="kg: answers to each query (10)")
+    predict.add_argument(
+        "--relation", metavar="R", help="kg: the relation asked; with no head or tail, its missing facts"
+    )
+    predict.add_argument("--top", type=int, metavar="K", help="kg: answers to each query, or missing facts (10)")
+    predict.add_argument("--candidates", metavar="FILE", help="kg: a list of the only entities that may answer")
     predict.add_argument("--known", action="store_true", default=None, help="keep known triples or labelled nodes")
     predict.add_argument("--smiles", nargs="+", action="extend", help="graph: molecules to score")
     predict.add_argument("--file", help="kg: a table of queries; graph: a table of SMILES")

@@ -15,7 +15,7 @@ from det.arguments import new_parser
 from det.tasks import ITEMS, TASKS
 
 _PREDICT_FLAGS = {
-    "kg": {"file", "head", "relation", "tail", "top", "known", "columns"},
+    "kg": {"file", "head", "relation", "tail", "top", "known", "candidates", "columns"},
     "node": {"known"},
     "graph": {"file", "smiles", "columns"},
 }
@@ -64,7 +64,13 @@ def _train(arguments: argparse.Namespace) -> str:
     _refuse(options, {"kg": {"names", "columns"}, "graph": {"columns"}}, arguments.task)
     task = import_module(f"det.{arguments.task}")
     run = task.train(arguments.data, arguments.out, overwrite=arguments.overwrite, **settings | options)
-    return "" if rank() else _json({s: run.evaluate(s) for s in ("valid", "test") if run.info["counts"][s]})
+    if rank():
+        return ""
+    splits = [split for split in ("valid", "test") if run.info["counts"][split]]
+    result = {"model": run.info["model"]} | {split: run.evaluate(split) for split in splits}
+    if arguments.task == "kg" and (det := run.task.model.det) not in (None, run.task.model):
+        result["det"] = {split: run.task.evaluate(split, det) for split in splits}
+    return _json(result)
 
 
 def _evaluate(arguments: argparse.Namespace) -> str:
@@ -96,9 +102,14 @@ def _update(arguments: argparse.Namespace) -> str:
     return _json(task.update(run, arguments.facts, arguments.out, **options).info["counts"])
 
 
+def _splits(arguments: argparse.Namespace) -> str:
+    task, run = _open(arguments.run, ["kg"])
+    return _json({split: str(path) for split, path in task.splits(run, arguments.out).items()})
+
+
 def _predict(arguments: argparse.Namespace) -> str:
     task, run = _open(arguments.run)
-    flags = _given(arguments, "file", "head", "relation", "tail", "top", "known", "smiles", "columns")
+    flags = _given(arguments, "file", "head", "relation", "tail", "top", "known", "candidates", "smiles", "columns")
     _refuse(flags, _PREDICT_FLAGS, run.info["task"])
     if run.info["task"] == "graph" and len(flags.keys() - {"columns"}) != 1:
         raise DetError("give either --smiles or --file")

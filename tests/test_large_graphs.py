@@ -5,11 +5,11 @@ import pytest
 import torch
 import torch.nn.functional as F
 from conftest import assert_same_weights, tiny_task, train_tiny
-from det.kg.models.softmax import NegativeSampler
 
 from benchmarks import generated
 from det import kg
 from det.core.optim import Optimizer, RowAdamW
+from det.kg.models.softmax import NegativeSampler
 from det.nn import SemanticOperator, semantic_search
 
 close = torch.testing.assert_close

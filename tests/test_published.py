@@ -6,10 +6,10 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from det.kg.models.plus import PlusConfig as KGConfig
 from matplotlib.testing.compare import compare_images
 
 from det.graph.config import GraphConfig
+from det.kg.models.plus import PlusConfig as KGConfig
 from det.node.config import NodeConfig
 from det.paper.report.__main__ import CHAPTERS, build
 from det.store.records import read_records

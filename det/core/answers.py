@@ -18,15 +18,20 @@ class Names:
     """Finds the number of an id, or of a readable name among `labels`. `kind` is what to call one in an error."""
 
     def __init__(self, ids: Sequence[str], kind: str, labels: Mapping[str, str] | None = None) -> None:
-        self.ids, self.kind, self.numbers = ids, kind, {clean(id): number for number, id in enumerate(ids)}
-        self.labelled = defaultdict(list)
-        for number, id in enumerate(ids) if labels else ():
-            if labels and id in labels:
-                self.labelled[clean(labels[id]).casefold()].append(number)
+        self.ids, self.kind, self.labels = ids, kind, labels or {}
+        self.numbers, self.labelled = {clean(id): number for number, id in enumerate(ids)}, defaultdict(list)
+        for number, id in enumerate(ids):
+            if id in self.labels:
+                self.labelled[clean(self.labels[id]).casefold()].append(number)
 
-    def get(self, name: str | int) -> int | None:
+    def get(self, name: str | int, exact: bool = False) -> int | None:
+        """A readable name may be in any letter case, unless it must be `exact`."""
         name = clean(str(name)).strip()
-        found = [self.numbers[name]] if name in self.numbers else self.labelled.get(name.casefold(), [])
+        if name in self.numbers:
+            return self.numbers[name]
+        found = self.labelled.get(name.casefold(), [])
+        if exact:
+            found = [number for number in found if clean(self.labels[self.ids[number]]) == name]
         if len(found) > 1:
             raise DetError(f"'{name}' names several: give one of the ids {', '.join(self.ids[n] for n in found):.200}")
         return found[0] if found else None

@@ -41,6 +41,7 @@ class Config(BaseModel):
     validate_every: Size = 2
     checkpoint_seconds: Weight = 60.0
     seed: Seed = 0
+    split_seed: Seed | Literal["auto"] = "auto"
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     compile: Literal["auto", "trace", "cuda-graphs"] | bool = "auto"
@@ -50,6 +51,11 @@ class Config(BaseModel):
     def label(self) -> str:
         """The model's name. It shows whatever goes beyond the paper."""
         raise NotImplementedError
+
+    @property
+    def splits_by(self) -> int:
+        """The seed of the split, for data that comes with none."""
+        return self.seed if self.split_seed == "auto" else self.split_seed
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> Self:

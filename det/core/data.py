@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from bisect import bisect_right
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import torch
@@ -40,8 +42,22 @@ def split_number(name: str) -> int:
     return SPLITS.index(name)
 
 
+def split_by_keys(keys: Sequence[Sequence[object]], held_out: int, seed: int) -> Tensor:
+    """The split number of each row, in the order of a hash of its key: about `held_out` to validation, and to test.
+
+    Rows that give each other away share a key, and so a split. A row keeps its split when others come, go or move.
+    """
+    hashes = [hashlib.md5(json.dumps([seed, *key]).encode()).digest() for key in keys]
+    order = sorted(hashes)
+    if not held_out:
+        return torch.zeros(len(keys), dtype=torch.long)
+    valid = order[held_out - 1]
+    test = order[min(len(order), bisect_right(order, valid) + held_out) - 1]
+    return torch.tensor([1 if own <= valid else 2 if own <= test else 0 for own in hashes])
+
+
 def random_split(items: int, held_out: int, seed: int) -> Tensor:
-    """The split number of each item: `held_out` go to validation, as many to test, and the rest to training."""
+    """The split number of each item of a benchmark: `held_out` go to validation, as many to test, and the rest to training."""
     place = torch.randperm(items, generator=torch.Generator().manual_seed(seed))
     return (place < 2 * held_out).long() + (place < held_out)
 

@@ -113,4 +113,4 @@ def timed(seconds: dict[str, float], name: str, device: torch.device) -> Iterato
     yield
     if device.type == "cuda":
         torch.cuda.synchronize(device)
-    seconds[name] += time.perf_counter() - start
+    seconds[name] = seconds.get(name, 0.0) + time.perf_counter() - start

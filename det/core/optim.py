@@ -88,13 +88,14 @@ class Optimizer:
 
     def __init__(self, model: nn.Module, config: Config, steps: int, dtype: torch.dtype) -> None:
         muon = config.optimizer == "muon"
-        embeddings = [m for m in model.modules() if isinstance(m, nn.Embedding)]
+        embeddings = [m for m in model.modules() if isinstance(m, nn.Embedding) and m.weight.requires_grad]
         tables: list[Tensor] = [m.weight for m in embeddings if not m.sparse]
         self.sparse: list[Tensor] = [m.weight for m in embeddings if m.sparse]
         # Muon suits hidden maps, not a model's input and output layers. Only the latter have a bias.
-        linears = [m for m in model.modules() if isinstance(m, nn.Linear)]
+        linears = [m for m in model.modules() if isinstance(m, nn.Linear) and m.weight.requires_grad]
         hidden: list[Tensor] = [m.weight for m in linears if muon and m.bias is None]
-        rest = [p for p in model.parameters() if not any(p is other for other in tables + self.sparse + hidden)]
+        placed = {*tables, *self.sparse, *hidden}
+        rest = [p for p in model.parameters() if p.requires_grad and p not in placed]
         groups: list[dict[str, Any]] = [
             {"params": tables, "lr": config.embedding_lr},
             {"params": [p for p in rest if p.ndim > 1]},

@@ -55,6 +55,9 @@ class Task(Protocol):
     def terms(self) -> list[Term]:
         """What adds up to the main loss plus the fetching loss (lines 6 to 11)."""
 
+    def finish(self, seconds: dict[str, float]) -> None:
+        """Whatever is learnt once the best epoch is known. Its time is added to `seconds`."""
+
     def evaluate(self, split: str) -> dict[str, float]:
         """The metrics of a split, in float32 and with no dropout."""
 
@@ -115,6 +118,7 @@ def fit(task: Task, checkpoint: Path | None, progress: bool = True) -> History:
 
     model.load_state_dict(best)
     model.eval()
+    task.finish(history.seconds)
     return history
 
 

@@ -143,7 +143,7 @@ def _kg_run(folder: Path) -> Source:
         return describe_entity(task, numbers[entity], None if relation is None else relations.index(relation), top=10)
 
     def reasons(entity: str, relation: str, answer: str) -> pd.DataFrame:
-        return evidence(task, numbers[entity], relations.index(relation), numbers[answer])
+        return evidence(task.model.ready(), task.graph, numbers[entity], relations.index(relation), numbers[answer])
 
     return Source("kg", {id: labels.get(id, id) for id in numbers}, describe, labels, relations, evidence=reasons)
 

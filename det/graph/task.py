@@ -72,6 +72,9 @@ class GraphTask:
             smallest = members[sizes.argmin()].repeat(_rows(members, steps)).to(self.device)
             yield from (self.pad(smallest, n) for n in self._padded(sizes, members).unique().tolist())
 
+    def finish(self, seconds: dict[str, float]) -> None:
+        """Nothing is left to learn."""
+
     def terms(self) -> list[Term]:
         return [Term(self.loss, compilable=True)]
 

@@ -4,6 +4,7 @@ from det.kg.answers import embeddings, neighbors, predict
 from det.kg.datasets import load_graph
 from det.kg.evaluating import evaluate
 from det.kg.explaining import explain
+from det.kg.exporting import splits
 from det.kg.graph import KnowledgeGraph
 from det.kg.run import load_run, train
 from det.kg.scoring import score
@@ -19,6 +20,7 @@ __all__ = [
     "neighbors",
     "predict",
     "score",
+    "splits",
     "train",
     "update",
 ]

@@ -1,6 +1,8 @@
-"""What the commands on a trained KG model share: from names to numbers and back, and scores in chunks."""
+"""What the commands on a trained KG model share: from names to numbers and back."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
 
 import pandas as pd
 import torch
@@ -8,12 +10,12 @@ from torch import Tensor
 
 from det.core.answers import Names
 from det.errors import DetError, warn
-from det.io.tables import Chosen, Source, Table, read_table
+from det.io.tables import Chosen, Layout, Source, Table, read_table
 from det.kg.graph import KnowledgeGraph
 from det.kg.reading import TRIPLES, triples_of
-from det.kg.task import KGTask
 
 
+@lru_cache(1)
 def lookups(graph: KnowledgeGraph) -> tuple[Names, Names]:
     """For entities and for relations."""
     return Names(graph.entities, "entity", graph.labels), Names(graph.relations, "relation", graph.labels)
@@ -41,10 +43,22 @@ def with_names(graph: KnowledgeGraph, table: pd.DataFrame, column: str) -> pd.Da
     return table.assign(name=table[column].map(lambda id: graph.labels.get(id, id))) if graph.labels else table
 
 
-def scored_chunks(task: KGTask, queries: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-    """Some rows (source, relation, ...) at a time, with each entity's score as their answer."""
-    model = task.model.ready()
-    for batch in queries.to(task.device).split(64):
-        with torch.no_grad():
-            scores = model(batch[:, 0], batch[:, 1])
-        yield batch, scores
+def with_all_names(graph: KnowledgeGraph, triples: pd.DataFrame) -> pd.DataFrame:
+    """`triples` with last columns that name their heads and tails, if the graph has names."""
+    names = {f"{end}_name": with_names(graph, triples, end)["name"] for end in ("head", "tail") if graph.labels}
+    return triples.assign(**names)
+
+
+def allowed_entities(graph: KnowledgeGraph, candidates: Source | Sequence[str] | None) -> Tensor:
+    """A mask of the entities that `candidates` lists, or of all."""
+    if candidates is None:
+        return torch.ones(len(graph.entities), dtype=torch.bool)
+    if not isinstance(candidates, str | Path | pd.DataFrame):
+        candidates = pd.DataFrame({"entity": list(candidates)})
+    table = read_table(candidates, Layout({"entity": ("entity", "id", "candidate", "name")}, needed=1, bare=1))
+    numbers = [lookups(graph)[0].get(name) for name in table.names("entity")]
+    known = [row for row, number in enumerate(numbers) if number is not None]
+    warn_of_unknown(table, known)
+    return torch.zeros(len(graph.entities), dtype=torch.bool).index_fill_(
+        0, torch.tensor([numbers[r] for r in known]), True
+    )

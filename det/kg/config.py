@@ -1,5 +1,6 @@
 """The settings that the models of a knowledge graph share. Each adds its own, beside its code."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from det.core.config import Config, Count, Settings, Share, Size
@@ -11,23 +12,26 @@ LARGE = 100_000  # entities
 class KGConfig(Config):
     """The defaults suit a graph of some thousand triples. docs/settings.md describes each."""
 
-    model: str = "det"
+    model: str = "det+"
     batch_size: Size = 512
     shared_queries: Size = 1
     hide: Literal["edge", "pair"] = "edge"
     negatives: Count = 1024
     ranked_triples: Count = 0
+    rerank: bool = False
+    refit: bool = False
+    evidence: Literal["all", "train"] = "all"
 
     @property
     def label(self) -> str:
-        return self.model
+        return self.model + "+" * (self.rerank and "+" not in self.model)
 
     @property
     def uses_texts(self) -> bool:
         return False
 
-    def prepared(self, graph: KnowledgeGraph) -> KnowledgeGraph:
-        """`graph`, with whatever else the model needs of it."""
+    def prepared(self, graph: KnowledgeGraph, changed: Sequence[int] = ()) -> KnowledgeGraph:
+        """`graph`, with whatever else the model needs of it. The `changed` entities have new texts since it last was."""
         return graph
 
     def defaults_for(self, graph: KnowledgeGraph) -> Settings:

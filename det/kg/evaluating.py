@@ -13,6 +13,7 @@ from det.kg.asking import numbered_triples, with_names
 from det.kg.index import both_directions
 from det.kg.ranking import filtered_ranks, rank_metrics
 from det.kg.task import Exam, KGTask
+from det.kg.ties import given_away
 from det.store.runs import Run
 
 
@@ -27,18 +28,21 @@ def evaluate(
     """The metrics of a split or of your own `triples`, as a dict. With `by="relation"`, a DataFrame of them.
 
     `ci_low` and `ci_high` bound the MRR. `baseline` is the MRR of ranking by how often an entity answers the relation.
+    `given_away` is the share of the triples that have their mirror, or an inverse relation's triple, in training.
     """
     if by not in (None, "relation"):
         raise DetError(f"'by' can only be 'relation', not '{by}'")
     task, graph = run.task, run.task.graph
     exam = task.exam(split) if triples is None else _own_exam(task, numbered_triples(graph, triples, columns)[2])
-    ranks, baseline = filtered_ranks(*exam).view(2, -1), frequency_ranks(exam).view(2, -1)
+    ranks, baseline = exam.ranks().view(2, -1), frequency_ranks(exam).view(2, -1)
     rows = exam.queries.chunk(2)[0].cpu()
+    easy = given_away(rows, exam.model.facts.index.triples().cpu(), graph.tied()).double()
 
     def metrics(chosen: Tensor) -> dict[str, float]:
         each = ranks[:, chosen].reciprocal().mean(0)  # a triple's two queries stay together
         spread = interval(lambda drawn: each[drawn].mean().item(), len(each))
-        return rank_metrics(ranks[:, chosen]) | spread | {"baseline": baseline[:, chosen].reciprocal().mean().item()}
+        plain = {"baseline": baseline[:, chosen].reciprocal().mean().item(), "given_away": easy[chosen].mean().item()}
+        return rank_metrics(ranks[:, chosen]) | spread | plain
 
     if by is None:
         return metrics(rows[:, 1] >= 0)
@@ -52,7 +56,7 @@ def _own_exam(task: KGTask, triples: Tensor) -> Exam:
     graph, queries = task.graph, both_directions(triples.unique(dim=0), len(task.graph.relations)).to(task.device)
     if seen := int(task.index.holds(*queries.unbind(1)).sum()) // 2:
         warn(f"{seen} of these triples are training triples; they inflate the scores")
-    return Exam(task.model.ready(), queries, task.indexed(graph.train, graph.valid, graph.test, triples))
+    return Exam(task.model.ready(), queries, task.indexed(graph.every_fact(), triples))
 
 
 def frequency_ranks(exam: Exam) -> Tensor:

@@ -1,6 +1,5 @@
 """Who an entity's semantic neighbours are, where Equation 6 does not choose them: by texts, or by the user's rule."""
 
-import numpy as np
 import pandas as pd
 import torch.nn.functional as F
 
@@ -14,10 +13,7 @@ BY_TEXT = "text"  # the value of `fetch` that stands for `nearest_texts`
 
 
 def training_graph(graph: KnowledgeGraph) -> TrainingGraph:
-    entities, relations = np.array(graph.entities, object), np.array(graph.relations, object)
-    head, relation, tail = graph.train.T.numpy()
-    edges = pd.DataFrame({"head": entities[head], "relation": relations[relation], "tail": entities[tail]})
-    return TrainingGraph(graph.entities, edges, graph.texts, None)
+    return TrainingGraph(graph.entities, graph.spelt(graph.train), graph.texts, None)
 
 
 def nearest_texts(graph: TrainingGraph, config: EncoderConfig, top: int) -> pd.DataFrame:

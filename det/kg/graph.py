@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
+import pandas as pd
 import torch
 from torch import Tensor
 
 from det.core.data import SPLITS, Stored, split_number
 from det.errors import DetError
 from det.io.limits import check_sizes
+from det.kg.ties import tied_relations
 
 Triple = tuple[str, str, str]
 
@@ -30,6 +32,7 @@ class KnowledgeGraph:
     labels: Mapping[str, str] = field(default_factory=dict)
     texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
     new_facts: Tensor | None = None  # of an inductive benchmark: the second graph, of which the test triples are asked
+    ties: Tensor | None = None  # if we split the triples: each relation's group, as `det.kg.ties` found them
     text_means: Tensor | None = None  # these three are what `det.kg.texts` made of the texts
     text_vectors: Tensor | None = None
     text_links: Tensor | None = None
@@ -64,6 +67,19 @@ class KnowledgeGraph:
 
     def split(self, name: str) -> Tensor:
         return (self.train, self.valid, self.test)[split_number(name)]
+
+    def every_fact(self) -> Tensor:
+        return torch.cat([self.train, self.valid, self.test, *([] if self.new_facts is None else [self.new_facts])])
+
+    def tied(self) -> Tensor:
+        return tied_relations(self.every_fact(), len(self.relations)) if self.ties is None else self.ties
+
+    def spelt(self, triples: Tensor) -> pd.DataFrame:
+        """Rows of numbers as the ids of their `head`, `relation` and `tail`."""
+        entities, (head, relation, tail) = pd.Index(self.entities), triples.cpu().T.numpy()
+        return pd.DataFrame(
+            {"head": entities[head], "relation": pd.Index(self.relations)[relation], "tail": entities[tail]}
+        )
 
     def counts(self) -> dict[str, int]:
         """How many entities, relations and triples of each split there are."""

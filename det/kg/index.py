@@ -1,5 +1,6 @@
 """Looking up an entity's edges or a query's answers, as tensor operations on the training device."""
 
+import warnings
 from copy import copy
 from typing import NamedTuple, Self
 
@@ -21,6 +22,12 @@ def both_directions(triples: Tensor, relations: int) -> Tensor:
     return torch.cat([triples, torch.stack([tail, relation + relations, head], 1)])
 
 
+def forward_triples(rows: Tensor, relations: int) -> Tensor:
+    """The triples (head, relation, tail) that these rows, or their reciprocals, stand for."""
+    source, relation, target = rows.unbind(1)
+    return rows.where(relation[:, None] < relations, torch.stack([target, relation - relations, source], 1))
+
+
 class TripleIndex:
     """Triples in both directions, sorted so that an entity's edges, and a query's answers, lie side by side."""
 
@@ -39,13 +46,16 @@ class TripleIndex:
         """Every edge, as (source, relation, target)."""
         return torch.stack([self.source, self.relation, self.target], 1)
 
+    def triples(self) -> Tensor:
+        """The edges that are no reciprocals."""
+        return self.rows()[self.relation < self.relations // 2]
+
     def inverse(self, relation: Tensor) -> Tensor:
         return (relation + self.relations // 2) % self.relations
 
     def holds(self, source: Tensor, relation: Tensor, target: Tensor) -> Tensor:
         """Whether each of these edges is in the index."""
-        packed = self._packed(source, relation, target)
-        return self.packed[torch.searchsorted(self.packed, packed).clamp(max=len(self.packed) - 1)] == packed
+        return is_among(self._packed(source, relation, target), self.packed)
 
     def without(self, edges: Tensor) -> Self:
         """An index that lacks the rows (source, relation, target) of `edges`, and their reciprocals."""
@@ -69,9 +79,11 @@ class TripleIndex:
         place = (number[:, None] * size + torch.arange(size, device=device)) % self.degree[source, None]
         return shuffled[self.first[source, None] + place]
 
-    def sample_answers(self, source: Tensor, relation: Tensor, limit: int) -> tuple[Tensor, Tensor]:
-        """Each query's answers or, past `limit`, a random sample of them, and their mask: [B, limit] each."""
-        rows, mask = self._spread(*self.answer_range(source, relation), limit, random=True)
+    def sample_answers(
+        self, source: Tensor, relation: Tensor, limit: int, random: bool = True
+    ) -> tuple[Tensor, Tensor]:
+        """Each query's answers or, past `limit`, a sample of them, and their mask: [B, limit] each."""
+        rows, mask = self._spread(*self.answer_range(source, relation), limit, random)
         return self.target[rows], mask
 
     def answers(self, source: Tensor, relation: Tensor) -> tuple[Tensor, Tensor]:
@@ -115,6 +127,11 @@ class Counts:
         self.kinds = torch.bincount(self.entity, minlength=index.entities)
         self.first = self.kinds.cumsum(0) - self.kinds
 
+    def column(self, relation: int) -> Tensor:
+        """Each entity's count of one relation."""
+        own = self.relation == relation
+        return torch.zeros_like(self.kinds).index_put_((self.entity[own],), self.count[own])
+
     def of(self, entities: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
         """Triples (position in `entities`, relation, count). None stands for all entities."""
         if entities is None:
@@ -122,6 +139,11 @@ class Counts:
         owner, slot = numbered(self.kinds[entities])
         rows = self.first[entities][owner] + slot
         return owner, self.relation[rows], self.count[rows]
+
+
+def is_among(values: Tensor, ordered: Tensor) -> Tensor:
+    """`torch.isin`, which would sort again."""
+    return torch.searchsorted(ordered, values, right=True) > torch.searchsorted(ordered, values)
 
 
 def _phase(count: Tensor, random: bool) -> Tensor:
@@ -132,3 +154,10 @@ def numbered(count: Tensor) -> tuple[Tensor, Tensor]:
     """The pairs (i, j) for every j below count[i]."""
     owner = torch.repeat_interleave(count)
     return owner, torch.arange(len(owner), device=count.device) - (count.cumsum(0) - count)[owner]
+
+
+def sparse_matrix(rows: Tensor, columns: Tensor, values: Tensor, shape: tuple[int, int]) -> Tensor:
+    """In compressed rows, which multiply fastest. Values in one cell add up."""
+    cells = torch.sparse_coo_tensor(torch.stack([rows, columns]), values, shape, check_invariants=False)
+    with warnings.catch_warnings(action="ignore"):  # that compressed rows are in beta
+        return cells.coalesce().to_sparse_csr()

@@ -17,25 +17,27 @@ def filtered_ranks(score: Callable[[Tensor, Tensor], Tensor], queries: Tensor, k
     `score(source, relation)` gives [B, entities]. Every other answer in `known` is left out. A tie takes the
     mean of its best and worst rank, which PyKEEN calls realistic.
     """
+    order = (queries[:, 1] * known.entities + queries[:, 0]).argsort()  # so that a chunk has few distinct queries
     ranks = []
-    for batch in queries.split(queries_at_once(known)):
+    for batch in queries[order].split(queries_at_once(known)):
         source, relation, answer = batch.unbind(1)
+        distinct, slot = (relation * known.entities + source).unique_consecutive(return_inverse=True)
         with torch.autocast(queries.device.type, enabled=False):
-            scores = score(source, relation).float()
+            scores = score(distinct % known.entities, distinct // known.entities).float()[slot]
         margins = scores - scores.gather(1, answer[:, None])
         sound = ~margins.sum(1).isnan()
         margins[known.answers(source, relation)] = -1
         margins.scatter_(1, answer[:, None], 0)
         # Another entity adds 1 to the rank if above, 1/2 if tied and 0 if below: that is (sign + 1) / 2.
         ranks.append(((margins.sign_().sum(1).double() + known.entities + 1) / 2).where(sound, torch.nan))
-    if (found := torch.cat(ranks).cpu()).isnan().any():
+    if (found := torch.cat(ranks)[order.argsort()].cpu()).isnan().any():
         raise DetError("the model gives NaN or infinite scores, so it cannot be ranked")
     return found
 
 
 def queries_at_once(index: TripleIndex) -> int:
-    """A chunk reads the whole entity table, which only pays with some dozens of queries."""
-    return max(64, numbers_at_once(index.degree.device) // index.entities)
+    """A chunk reads the whole entity table, which only pays with several queries."""
+    return max(16, numbers_at_once(index.degree.device) // index.entities)
 
 
 def rank_metrics(ranks: Tensor) -> dict[str, float]:

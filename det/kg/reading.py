@@ -1,16 +1,16 @@
 """Reading triples from a user's files or DataFrame, and pointing out what would mislead in them."""
 
-import hashlib
-import json
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
 import torch
 
-from det.core.data import SPLITS
+from det.core.data import SPLITS, split_by_keys
 from det.errors import DetError, warn
 from det.io.tables import Chosen, Layout, Source, Table, file_in, heading_key, read_table
 from det.kg.graph import KnowledgeGraph, Triple
+from det.kg.ties import given_away, keys_of, tied_relations
 
 HEADINGS = {
     "head": ("head", "subject", "source", "from", "headentity", "entity1", "h", "s"),
@@ -42,32 +42,25 @@ def read_folder(folder: Path, columns: Chosen = None) -> KnowledgeGraph:
 
 
 def split_triples(source: Source, seed: int, columns: Chosen = None) -> KnowledgeGraph:
-    """Split one table's distinct triples 80/10/10, in the order of a hash of each triple and the seed.
-
-    So a triple keeps its split when others come or go. It shares its hash with its mirror, which would give it away.
-    """
+    """Split one table's distinct triples 80/10/10. Those that give each other away stay together."""
     triples = sorted(distinct_triples(source, columns))
-    keys = [hashlib.md5(json.dumps([seed, r, *sorted((h, t))]).encode()).digest() for h, r, t in triples]
-    held_out, order = len(triples) // 10, sorted(keys)
-    if not held_out:
+    if len(triples) < 10:
         raise DetError(f"the data has {len(triples)} distinct triples; splitting it takes at least 10")
-    valid = order[held_out - 1]
-    test = order[sum(key <= valid for key in order) + held_out - 1]
-    splits: list[list[Triple]] = [[], [], []]
-    for triple, key in zip(triples, keys, strict=True):
-        splits[1 if key <= valid else 2 if key <= test else 0].append(triple)
-    return KnowledgeGraph.from_triples(splits[0], splits[1], splits[2])
+    whole = KnowledgeGraph.from_triples(triples, triples[:1], triples[:1])
+    ties = tied_relations(whole.train, len(whole.relations))
+    keys = [
+        (whole.relations[r], whole.entities[a], whole.entities[b]) for r, a, b in keys_of(whole.train, ties).tolist()
+    ]
+    split = split_by_keys(keys, len(triples) // 10, seed)
+    return replace(
+        whole, train=whole.train[split == 0], valid=whole.train[split == 1], test=whole.train[split == 2], ties=ties
+    )
 
 
 def review(graph: KnowledgeGraph) -> KnowledgeGraph:
     """Warn of held-out triples that are too easy, or that no model can answer."""
-    held_out = torch.cat([graph.valid, graph.test])
-    # Only these can be mirrors. A set of all the triples of a large graph would take much memory.
-    near = torch.isin(graph.train[:, 0], held_out[:, 2]) & torch.isin(graph.train[:, 2], held_out[:, 0])
-    train = {*map(tuple, graph.train[near].tolist())}
-    if mirrored := sum(h != t and (t, r, h) in train for h, r, t in held_out.tolist()):
-        share = mirrored / len(held_out)
-        warn(f"{share:.1%} of the held-out triples have their mirror in training, and are easy to find")
+    if share := given_away(torch.cat([graph.valid, graph.test]), graph.train, graph.tied()).double().mean():
+        warn(f"{share:.1%} of the held-out triples have their mirror or an inverse in training, and are easy to find")
     if unseen := len(graph.entities) - len(graph.train[:, ::2].unique()):
         warn(f"{unseen} entities occur only in held-out triples, so the model has no edge of theirs to learn from")
     return graph

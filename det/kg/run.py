@@ -41,7 +41,7 @@ def train(
     if ignored := settings.keys() - type(given).model_fields.keys():
         warn(f"the model {given.model} has no setting {', '.join(map(repr, sorted(ignored)))}: ignored")
     with in_turn(resolve(given.device)):
-        graph = load_graph(data, given.seed, names=names, columns=columns, texts=given.uses_texts)
+        graph = load_graph(data, given.splits_by, names=names, columns=columns, texts=given.uses_texts)
         if given.uses_texts and graph.texts:  # the run keeps the revision, so that `update` encodes alike
             settings["text_revision"] = settings.get("text_revision") or revision_of(dict(given)["text_model"])
         task = new_task(graph, settings)

@@ -1,22 +1,29 @@
 """Knowledge-graph completion as the trainer sees it: batches, the loss, and validation."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from det.core.data import fixed_sample
-from det.core.device import resolve, seeded, step_dtype
-from det.core.trainer import Term
+from det.core.device import resolve, seeded, step_dtype, timed
+from det.core.trainer import Term, fit
 from det.errors import DetError
+from det.kg.calibration import calibrate
 from det.kg.config import KGConfig
 from det.kg.facts import Facts
 from det.kg.graph import KnowledgeGraph
 from det.kg.index import TripleIndex, both_directions
 from det.kg.models import model_named
 from det.kg.models.base import KGModel
+from det.kg.models.reranker import Reranked
 from det.kg.ranking import filtered_ranks, rank_metrics
+from det.kg.reranking import lessons_of, teach
+
+_LESSONS = 20_000  # the most validation triples that the reranker learns on
 
 
 class Exam(NamedTuple):
@@ -25,10 +32,24 @@ class Exam(NamedTuple):
     model: KGModel
     queries: Tensor  # for the triples' tails, then for their heads
     known: TripleIndex  # the true answers, which are left out of each other's ranks
+    is_validation: bool = False
+
+    def ranks(self) -> Tensor:
+        """A reranker has learnt on the validation triples, so their ranks are cross-validated."""
+        if not self.is_validation:
+            return filtered_ranks(self.model, self.queries, self.known)
+        ranks = torch.empty(len(self.queries), dtype=torch.double)
+        for model, chosen in self.model.cross_validated(self.queries):
+            if chosen.any():
+                ranks[chosen.cpu()] = filtered_ranks(model, self.queries[chosen], self.known)
+        return ranks
 
 
 class KGTask:
-    """Trains on the training triples alone. The other splits serve only to rank and to filter."""
+    """A model trains on the training triples, and its reranker on the validation triples. Both are scored on those.
+
+    With `refit`, a second model then trains on every fact. It answers questions, and is never scored.
+    """
 
     metric, higher_is_better = "mrr", True
 
@@ -39,9 +60,14 @@ class KGTask:
         self.graph, self.config, self.device = graph, config, device
         facts = Facts.of(graph, device)
         self.index, self.queries = facts.index, facts.index.rows()
-        self.known = self.indexed(graph.train, graph.valid, graph.test)
+        self.known = self.indexed(graph.every_fact())
         with seeded(device, config.seed):
-            self.model = model_type(facts, config).to(device)
+            self.base = model_type(facts, config)
+            self.model: KGModel = Reranked(self.base) if config.rerank else self.base
+            # The trainer leaves this one alone, and stores it with the other.
+            self.refitted = model_type(facts, config).requires_grad_(False) if config.refit else None
+        self.model.add_module("refitted", self.refitted)
+        self.model.to(device)
         self.steps_per_epoch = -(-len(self.queries) // config.batch_size)
         self.search_every = self.model.det.config.searches_every if self.model.det else 0
 
@@ -70,6 +96,50 @@ class KGTask:
     def terms(self) -> list[Term]:
         return self.model.terms()
 
+    def finish(self, seconds: dict[str, float]) -> None:
+        """Teach the reranker, then refit."""
+        if self.config.rerank:
+            with timed(seconds, "reranker", self.device), seeded(self.device, self.config.seed):
+                valid = self.graph.valid[fixed_sample(len(self.graph.valid), self.config.ranked_triples or _LESSONS)]
+                teach(self.reranked, lessons_of(self.reranked, valid.to(self.device)))
+                calibrate(self.reranked, valid.to(self.device))
+        if self.refitted:
+            with timed(seconds, "refit", self.device):
+                self.refitted.load_state_dict(self._trained_on_all().state_dict())
+
+    def _trained_on_all(self) -> KGModel:
+        once = {"rerank": False, "refit": False, "validate_every": self.config.epochs, "ranked_triples": 1}
+        task = KGTask(replace(self.graph, train=self.graph.every_fact()), self.config.model_copy(update=once))
+        if (det := task.model.det) and det.config.by_rule and self.model.det:
+            fetched = self.model.det.semantic_ids[:-1]  # less those that have become graph neighbours
+            remote = det.adjacency.remote(torch.arange(len(fetched), device=self.device)[:, None], fetched.clamp(min=0))
+            det.semantic_ids[:-1] = fetched.where(remote, -1)
+        fit(task, None, progress=False)
+        return task.model
+
+    @cached_property
+    def reranked(self) -> Reranked:
+        """The model with its reranker. If it has none, one that changes no rank is calibrated now."""
+        if isinstance(self.model, Reranked):
+            return self.model.ready()
+        with seeded(self.device, self.config.seed):
+            model = Reranked(self.base).to(self.device).ready()
+            calibrate(model, self.graph.valid.to(self.device))
+        return model
+
+    @cached_property
+    def informed(self) -> KGModel:
+        """The model that answers questions, under no reranker yet. Held-out facts are evidence to it too."""
+        model = self.refitted or self.base
+        if self.config.evidence == "train":
+            return model.ready()
+        return model.on(replace(model.facts, index=self.indexed(self.graph.every_fact()))).refreshed()
+
+    @cached_property
+    def answering(self) -> KGModel:
+        """The same, under the reranker if the run has one."""
+        return self.reranked.over(self.informed) if self.config.rerank else self.informed
+
     def ranked_triples(self, split: str) -> Tensor:
         """A split's triples or, with the setting `ranked_triples`, a sample of them that is the same for any model."""
         triples = self.graph.split(split)
@@ -79,7 +149,8 @@ class KGTask:
         """An inductive benchmark's test triples are ranked on their own graph, among its entities."""
         graph, triples, relations = self.graph, self.ranked_triples(split), len(self.graph.relations)
         if split != "test" or graph.new_facts is None:
-            return Exam(self.model.ready(), both_directions(triples, relations).to(self.device), self.known)
+            queries = both_directions(triples, relations).to(self.device)
+            return Exam(self.model.ready(), queries, self.known, is_validation=split == "valid")
         true = torch.cat([graph.new_facts, graph.test])
         entities = true[:, ::2].unique()
 
@@ -88,12 +159,13 @@ class KGTask:
             return torch.stack([head, triples[:, 1], tail], 1).to(self.device)
 
         facts, known = (TripleIndex(renumbered(part), len(entities), relations) for part in (graph.new_facts, true))
-        return Exam(self.model.ready().on(Facts(facts)), both_directions(renumbered(triples), relations), known)
+        return Exam(self.model.on(Facts(facts)).refreshed(), both_directions(renumbered(triples), relations), known)
 
     def ranks(self, split: str) -> Tensor:
         """Filtered ranks of the ranked triples' tails, then of their heads."""
-        return filtered_ranks(*self.exam(split))
+        return self.exam(split).ranks()
 
-    def evaluate(self, split: str) -> dict[str, float]:
-        """Filtered MRR, mean rank and Hits@1, 3 and 10, over both directions of every triple."""
-        return rank_metrics(self.ranks(split))
+    def evaluate(self, split: str, member: KGModel | None = None) -> dict[str, float]:
+        """Filtered MRR, mean rank and Hits@1, 3 and 10, over both directions. A `member` of the model is scored alone."""
+        exam = self.exam(split)
+        return rank_metrics(exam._replace(model=member or exam.model).ranks())

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from det.errors import DetError
+from det.errors import DetError, warn
 from det.kg.config import LARGE, EncoderConfig
 from det.kg.encoding import encode
 from det.kg.graph import KnowledgeGraph
@@ -24,17 +24,20 @@ _COMMON = 0.02  # a name that more than this share of the texts holds, such as "
 _NAMESAKES = 24  # nor does one that more entities have
 
 
-def with_texts(graph: KnowledgeGraph, config: EncoderConfig, links: bool) -> KnowledgeGraph:
-    """`graph` with its text vectors and `links`. Only entities that those do not cover yet need the text model."""
-    old = torch.empty(0) if graph.text_vectors is None else graph.text_vectors
-    if len(old) == len(graph.entities):
+def with_texts(graph: KnowledgeGraph, config: EncoderConfig, links: bool, changed: Sequence[int]) -> KnowledgeGraph:
+    """`graph` with its text vectors and `links`. Only new entities and the `changed` ones need the text model."""
+    covered = 0 if graph.text_vectors is None else len(graph.text_vectors)
+    if not (stale := [*changed, *range(covered, len(graph.entities))]):
         return graph
     texts = texts_of(graph.entities, graph.texts)
-    new = texts[len(old) :]
-    vectors = torch.stack([encode(wholes(new), config), encode([name for name, _ in new], config)], 1)
-    means = vectors.mean(0) if graph.text_means is None else graph.text_means
-    vectors = torch.cat([old, F.normalize(vectors - means, dim=2).flatten(1)]).half()
-    found = _links(vectors, len(old), graph.text_links, texts) if links else None
+    new = [texts[number] for number in stale]
+    encoded = torch.stack([encode(wholes(new), config), encode([name for name, _ in new], config)], 1)
+    means = encoded.mean(0) if graph.text_means is None else graph.text_means
+    vectors = torch.zeros(len(texts), means.numel(), dtype=torch.half)
+    if graph.text_vectors is not None:
+        vectors[:covered] = graph.text_vectors
+    vectors[stale] = F.normalize(encoded - means, dim=2).flatten(1).half()
+    found = _links(vectors, torch.tensor(stale), graph.text_links, texts) if links else None
     return replace(graph, text_means=means, text_vectors=vectors, text_links=found)
 
 
@@ -42,6 +45,8 @@ def texts_of(entities: Sequence[str], texts: Mapping[str, Sequence[str]]) -> lis
     """An entity with no name goes by its id."""
     if not texts:
         raise DetError("this model needs the entities' texts: give them with --names (names=)")
+    if 2 * len(texts) < len(entities):
+        warn(f"only {len(texts)} of the {len(entities)} entities have a text; the others go by their ids")
     given = (texts.get(id, ("", "")) for id in entities)
     return [(name or id, description) for id, (name, description) in zip(entities, given, strict=True)]
 
@@ -50,19 +55,19 @@ def wholes(texts: Sequence[Text]) -> list[str]:
     return [f"{name}: {description}" if description else name for name, description in texts]
 
 
-def _links(vectors: Tensor, known: int, old: Tensor | None, texts: Sequence[Text]) -> Tensor:
-    """Rows (entity, kind, other). The first `known` entities keep their nearest texts, which are among `old`."""
+def _links(vectors: Tensor, stale: Tensor, old: Tensor | None, texts: Sequence[Text]) -> Tensor:
+    """Rows (entity, kind, other). All but the `stale` entities keep their nearest texts, which are among `old`."""
     vectors = vectors.chunk(2, 1)[0].float()
     if old is None:
         old = torch.zeros(0, 3, dtype=torch.long)
         near = nearest(vectors, old.new_zeros(2, 0), len(_RANKS))
     else:
-        scores = (vectors[known:] @ vectors.T).scatter_(1, torch.arange(known, len(vectors))[:, None], -torch.inf)
+        scores = (vectors[stale] @ vectors.T).scatter_(1, stale[:, None], -torch.inf)
         near = scores.topk(min(len(_RANKS), len(vectors) - 1)).indices
     source, rank = (near >= 0).nonzero().T
-    links = torch.stack([known + source, torch.tensor(_RANKS)[rank], near[source, rank]], 1)
+    links = torch.stack([stale[source], torch.tensor(_RANKS)[rank], near[source, rank]], 1)
     named = torch.tensor(list(mentions(texts)), dtype=torch.long).view(-1, 3)
-    return torch.cat([old[old[:, 1] <= _RANKS[-1]], links, named])
+    return torch.cat([old[(old[:, 1] <= _RANKS[-1]) & ~torch.isin(old[:, 0], stale)], links, named])
 
 
 def nearest(vectors: Tensor, linked: Tensor, top: int) -> Tensor:

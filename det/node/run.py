@@ -26,7 +26,7 @@ def train(
     """
     if processes() > 1:
         raise DetError("node classification takes a whole graph in each step, so it cannot run under torchrun")
-    graph = load_graph(data, config_of(settings).seed)
+    graph = load_graph(data, config_of(settings).splits_by)
     return train_run("node", new_task(graph, settings), graph, out, overwrite, progress)
 
 

@@ -48,6 +48,9 @@ class NodeTask:
     def shapes(self) -> Iterable[Tensor]:
         return self.batches()
 
+    def finish(self, seconds: dict[str, float]) -> None:
+        """Nothing is left to learn."""
+
     def terms(self) -> list[Term]:
         return [Term(self.loss, compilable=False)]  # a run is a few hundred steps: compiling would take longer
 

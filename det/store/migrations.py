@@ -27,11 +27,11 @@ _OF_SOFTMAX = {"answer_dropout", "label_smoothing", "masked_answers"}
 _OF_PATHS = {"path_length", "path_edges", "path_queries", "path_width", "answer_counts", "profiles"}
 _OF_TEXTS = {"text_links", "text_score", "text_width", "text_holdout"}
 _NOT_OF = {
-    "det": _OF_PATHS | _OF_TEXTS | {"path_weight"},
-    "det-text": _OF_PATHS | _OF_TEXTS | {"path_weight"},
+    "det": _OF_PATHS | _OF_TEXTS,
+    "det-text": _OF_PATHS | _OF_TEXTS,
     "det+": set(),
-    "det+text": _OF_DET | {"path_weight"},
-    "det+inductive": _OF_DET | _OF_SOFTMAX | _OF_TEXTS | {"text_model", "path_weight"},
+    "det+text": _OF_DET,
+    "det+inductive": _OF_DET | _OF_SOFTMAX | _OF_TEXTS | {"text_model"},
 }
 
 
@@ -73,11 +73,13 @@ def migrated_weights(manifest: Content, weights: dict[str, Tensor]) -> dict[str,
         return weights
     old = _ABSENT["kg"] | manifest["settings"]
     if old["embeddings"]:
-        shares = [0.7, 0.7] if old["fetched_states"] == "mixed" else [1.0, 0.0]
-        weights = weights | {"key_shares": torch.tensor([0.0, 1.0] if old["fetch_on"] == "embeddings" else shares)}
+        shares = [0.7, 0.7, 0.0] if old["fetched_states"] == "mixed" else [1.0, 0.0, 0.0]
+        weights = weights | {"key_shares": torch.tensor([0.0, 0.0, 1.0] if old["fetch_on"] == "embeddings" else shares)}
     if "+" not in _kg_settings(old)["model"]:
         return weights
-    return {_as_member(key): tensor for key, tensor in weights.items()}
+    both = old["embeddings"] and any(key.startswith("paths.") for key in weights)
+    shares = torch.tensor([1.0, old["path_weight"]] if both else [1.0])
+    return {_as_member(key): tensor for key, tensor in weights.items()} | {"shares": shares}
 
 
 def _as_member(key: str) -> str:
@@ -100,5 +102,6 @@ def _kg_settings(old: Content) -> Content:
         settings["fetch"] = "text" if by_text else "learned"
     if old["fetched_states"] == "cached":  # the two differ only in training
         settings["fetched_states"] = "live"
-    del settings["fetch_on"]
+    del settings["fetch_on"], settings["path_weight"]
+    settings |= {"rerank": False, "evidence": "train"}
     return {key: value for key, value in settings.items() if key not in _NOT_OF[model]} | {"model": model}

@@ -69,7 +69,7 @@ def train_run(
             "precision": str(step_dtype(config.precision, device)).removeprefix("torch."),
             "compiled": backend_of(task),
             "peak_memory_gb": _peak_memory_gb(),
-            "parameters": sum(parameter.numel() for parameter in task.model.parameters()),
+            "parameters": sum(parameter.numel() for parameter in task.model.parameters() if parameter.requires_grad),
             **vars(history),
         }
         if first:

@@ -1,9 +1,10 @@
 """What every model of a knowledge graph gives: a loss, scores, evidence, and itself on another graph."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
+import torch
 from torch import Tensor, nn
 
 from det.core.trainer import Term
@@ -19,6 +20,13 @@ class Evidence(NamedTuple):
     kind: str
     evidence: str
     effect: float  # the fall in the answer's score without it
+
+
+class Embedded(NamedTuple):
+    """Scores of the form `ask(source, relation) @ table.T`."""
+
+    table: Tensor
+    ask: Callable[[Tensor, Tensor], Tensor]
 
 
 class KGModel(nn.Module):
@@ -51,8 +59,23 @@ class KGModel(nn.Module):
         """What speaks for one `query`, a row (source, relation, answer)."""
         yield from ()
 
+    def opinions(self, source: Tensor, relation: Tensor) -> list[Tensor]:
+        """The model's scores and then, if it has several members, each one's. The reranker weighs them all."""
+        return [self(source, relation)]
+
+    def opinions_count(self) -> int:
+        return 1
+
+    def embedded(self) -> list[Embedded]:
+        """The model's embeddings of entities. With them, the reranker finds voters and asks queries in reverse."""
+        return []
+
+    def cross_validated(self, triples: Tensor) -> Iterator[tuple[Self, Tensor]]:
+        """Forms of the model, each with a mask of the validation `triples` that it has not learnt from."""
+        yield self, torch.ones_like(triples[:, 0], dtype=torch.bool)
+
     def on(self, facts: Facts) -> Self:
-        """The same weights on another graph. What was cached stays, so that must differ in a few edges only."""
+        """The same weights on another graph. What was cached stays, unless it is then `refreshed`."""
         other = copy(self)
         other.facts, other._buffers, other._modules = facts, dict(self._buffers), dict(self._modules)
         return other
@@ -67,9 +90,11 @@ class KGModel(nn.Module):
 
     def ready(self) -> Self:
         """The model in evaluation mode, with fresh caches."""
-        if not self._is_ready:
-            self.eval().refresh()
-            self._is_ready = True
+        return self if self._is_ready else self.refreshed()
+
+    def refreshed(self) -> Self:
+        self.eval().refresh()
+        self._is_ready = True
         return self
 
     def train(self, mode: bool = True) -> Self:

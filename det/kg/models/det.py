@@ -15,7 +15,7 @@ from det.kg.facts import Facts
 from det.kg.fetchers import BY_TEXT
 from det.kg.graph import KnowledgeGraph
 from det.kg.index import Edges
-from det.kg.models.base import Evidence, KGModel
+from det.kg.models.base import Embedded, Evidence, KGModel
 from det.kg.models.softmax import SampledSoftmax
 from det.kg.spelling import Spelling
 from det.nn import Neighbors, fetching_loss
@@ -40,7 +40,7 @@ class DETConfig(SoftmaxConfig, EncoderConfig, FetchingConfig):
 
     @property
     def label(self) -> str:
-        return self.labelled("det").replace(f"det-by-{BY_TEXT}", "det-text")
+        return self.labelled("det+" if self.rerank else "det").replace(f"det-by-{BY_TEXT}", "det-text")
 
     @property
     def uses_texts(self) -> bool:
@@ -67,7 +67,7 @@ class DET(KGModel):
     Config = DETConfig
     config: DETConfig
     semantic_ids: Tensor
-    key_shares: Tensor  # of an entity's state and of its embedding, in what the search compares
+    key_shares: Tensor  # of an entity's state and of its embedding, normalised and raw, in what the search compares
     states: Tensor
 
     def __init__(self, facts: Facts, config: DETConfig) -> None:
@@ -90,7 +90,7 @@ class DET(KGModel):
         self.blocks = nn.ModuleList(config.block(self.operator) for _ in range(config.blocks))
         self.gain = nn.Parameter(torch.ones(width))
         self.register_buffer("semantic_ids", torch.full((index.entities + 1, config.semantic_neighbors), -1))
-        shares = [_MIXED, _MIXED] if config.fetched_states == "mixed" else [1.0, 0.0]
+        shares = [_MIXED, _MIXED, 0.0] if config.fetched_states == "mixed" else [1.0, 0.0, 0.0]
         self.register_buffer("key_shares", torch.tensor(shares))
         self.register_buffer("states", torch.zeros(index.entities, width), persistent=False)
 
@@ -99,8 +99,13 @@ class DET(KGModel):
         return self
 
     def forward(self, source: Tensor, relation: Tensor) -> Tensor:
-        y = self.ask(source, relation, self.context(source), self.semantic_ids[source])
-        return y @ self.entities.weight[: self.unknown].T
+        return self.state(source, relation) @ self.entities.weight[: self.unknown].T
+
+    def state(self, source: Tensor, relation: Tensor) -> Tensor:
+        return self.ask(source, relation, self.context(source), self.semantic_ids[source])
+
+    def embedded(self) -> list[Embedded]:
+        return [Embedded(self.entities.weight[: self.unknown], self.state)]
 
     def terms(self) -> list[Term]:
         return [Term(self.loss, compilable=not self.config.sparse_updates)]  # torch compiles no sparse gradient
@@ -230,6 +235,7 @@ class DET(KGModel):
             return
         training, device = self.training, self.states.device
         self.eval()
+        self.states = torch.empty_like(self.states)  # a copy of the model on another graph may share the old ones
         for ids in torch.arange(self.unknown, device=device).split(numbers_at_once(device) // 2**13):
             self.states[ids] = self._encoded(ids, to_autocast(self.entities(ids)))
         self.train(training)
@@ -237,12 +243,9 @@ class DET(KGModel):
     @torch.no_grad()
     def keys(self, ids: Tensor | None = None) -> Tensor:
         """What the search compares, for these entities or for all. The model must be `ready`."""
-        chosen = slice(self.unknown) if ids is None else ids
-        return (
-            normalize(self.entities.weight[chosen])
-            .mul_(self.key_shares[1])
-            .addcmul_(self.states[chosen], self.key_shares[0])
-        )
+        chosen, (of_state, normalised, raw) = slice(self.unknown) if ids is None else ids, self.key_shares
+        embeddings = self.entities.weight[chosen]
+        return normalize(embeddings).mul_(normalised).addcmul_(self.states[chosen], of_state).addcmul_(embeddings, raw)
 
     @torch.no_grad()
     def search(self) -> None:

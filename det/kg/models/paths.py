@@ -1,7 +1,7 @@
 """The path model: evidence from the short paths between a query's source and each candidate."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Self
 
 import torch
@@ -20,18 +20,18 @@ from det.kg.spelling import Spelling
 from det.nn.functional import numbers_at_once
 
 ALL_CANDIDATES = 20_000  # entities. In a larger graph, the softmax samples those that no path reaches.
-Prior = Callable[[Tensor, Tensor], Tensor]
 
 
 class PathConfig(NetworkConfig):
     path_queries: Size = 32
+    rerank: bool = True
 
     def defaults_for(self, graph: KnowledgeGraph) -> Settings:
         defaults, entities = super().defaults_for(graph), len(graph.train[:, ::2].unique())
         # Paths should be just long enough to reach most entities. On a dense graph they then need many edges.
         length = min(6, max(2, round(math.log(entities) / math.log(mean_degree(graph)))))
         defaults |= {"path_length": length, "path_edges": 512 if length > 3 else 1024, "profiles": True}
-        defaults |= {"hide": _hide(graph), "validate_every": 6}
+        defaults["validate_every"] = 1000
         if len(graph.train) >= 10_000:  # paths learn in fewer epochs than embeddings do
             defaults["epochs"] = min(12, defaults.get("epochs", 12))
         return defaults
@@ -39,18 +39,6 @@ class PathConfig(NetworkConfig):
 
 def mean_degree(graph: KnowledgeGraph) -> float:
     return max(2.0, 2 * len(graph.train) / len(graph.train[:, ::2].unique()))
-
-
-def _hide(graph: KnowledgeGraph) -> str:
-    """`pair` if training often links a pair of entities twice, but validation hardly ever asks about a linked pair."""
-
-    def pairs(triples: Tensor) -> Tensor:
-        ends = triples[:, ::2].sort().values
-        return ends[:, 0] * len(graph.entities) + ends[:, 1]
-
-    linked, links = pairs(graph.train).unique(return_counts=True)
-    twice = links[links > 1].sum() / len(graph.train)
-    return "pair" if torch.isin(pairs(graph.valid), linked).float().mean() < 0.1 * twice else "edge"
 
 
 class Paths(KGModel):
@@ -67,8 +55,7 @@ class Paths(KGModel):
         self._everyone: Candidates | None = None
 
     def forward(self, source: Tensor, relation: Tensor) -> Tensor:
-        everyone = self._everyone if self._is_ready else None
-        everyone = everyone or self.walks.candidates(self.facts)
+        everyone = self._everyone or self.walks.candidates(self.facts)
         size = numbers_at_once(source.device) // 2**17
         chunks = map(Queries, source.split(size), relation.split(size))
         return torch.cat([self.scores(self.walks.walk(self.facts, chunk), everyone) for chunk in chunks])
@@ -85,16 +72,13 @@ class Paths(KGModel):
         other._everyone = None
         return other
 
-    def loss(self, batch: Tensor, prior: Prior | None = None) -> Tensor:
+    def loss(self, batch: Tensor) -> Tensor:
         """Takes one query of each group, so that their sources differ. Known answers are left out of the softmax."""
-        rows = batch[: self.config.path_queries, 0]
-        source, relation, answer = rows.T.contiguous()
+        source, relation, answer = batch[: self.config.path_queries, 0].T.contiguous()
         with torch.autocast(batch.device.type, enabled=False):
             walked = self.walks.walk(self.facts, Queries(source, relation, answer))
             candidates, chances = self._candidates(torch.cat([walked.reached.entity, source, answer]))
             logits = self.scores(walked, candidates) - chances.log()
-            if prior:
-                logits = logits + prior(rows, candidates.entities)
             query, known = self.facts.index.answers(source, relation)
             column = torch.searchsorted(candidates.entities, known).clamp(max=logits.size(1) - 1)
             other = (candidates.entities[column] == known) & (known != answer[query])

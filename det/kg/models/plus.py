@@ -1,30 +1,47 @@
 """DET+: models side by side. Each has a loss of its own, and none sends a gradient into another."""
 
+import math
 from collections.abc import Iterator
-from functools import partial
 from typing import Self
 
 import torch
 from torch import Tensor, nn
 
-from det.core.config import Rate, Settings
+from det.core.config import Settings
 from det.core.trainer import Term
 from det.kg.config import LARGE
 from det.kg.facts import Facts
 from det.kg.graph import KnowledgeGraph
-from det.kg.models.base import Evidence, KGModel
+from det.kg.models.base import Embedded, Evidence, KGModel
 from det.kg.models.det import DET, DETConfig
 from det.kg.models.paths import PathConfig, Paths, mean_degree
 from det.kg.models.text import TextConfig, TextPaths
 from det.kg.spelling import Spelling
 
+_SMALL_DET = {
+    "width": 96,
+    "expansion": 1,
+    "lr": 0.01,
+    "embedding_lr": 0.015,
+    "muon_every": 2,
+    "dropout": 0,
+    "source_dropout": 0.4,
+    "embedding_dropout": 0.25,
+    "answer_dropout": 0.1,
+    "label_smoothing": 0.25,
+    "masked_answers": 32,
+    "hide_fetched": True,
+}
 _WITHOUT_DET = {"lr": 0.01, "embedding_lr": 0.02, "shared_queries": 1}
 
 
 class Ensemble(KGModel):
-    def __init__(self, facts: Facts, config: PathConfig, members: dict[str, KGModel], shares: list[float]) -> None:
+    shares: Tensor  # of each member's score
+
+    def __init__(self, facts: Facts, config: PathConfig, members: dict[str, KGModel]) -> None:
         super().__init__(facts, config)
-        self.members, self.shares = nn.ModuleDict(members), shares
+        self.members = nn.ModuleDict(members)
+        self.register_buffer("shares", torch.full((len(members),), 1 / len(members)))
 
     def each(self) -> list[KGModel]:
         return list(self.members.values())  # type: ignore[arg-type]
@@ -33,11 +50,22 @@ class Ensemble(KGModel):
         return [term for member in self.each() for term in member.terms()]
 
     def forward(self, source: Tensor, relation: Tensor) -> Tensor:
-        scores = [share * member(source, relation) for share, member in zip(self.shares, self.each(), strict=False)]
-        return sum(scores[1:], scores[0])
+        return self.opinions(source, relation)[0]
+
+    def opinions(self, source: Tensor, relation: Tensor) -> list[Tensor]:
+        scores = [member(source, relation) for member in self.each()]
+        if len(scores) == 1:
+            return scores
+        return [torch.tensordot(self.shares, torch.stack(scores), 1), *scores]
+
+    def opinions_count(self) -> int:
+        return 1 if len(self.members) == 1 else 1 + len(self.members)
+
+    def embedded(self) -> list[Embedded]:
+        return [embedded for member in self.each() for embedded in member.embedded()]
 
     def evidence(self, query: Tensor, spelling: Spelling) -> Iterator[Evidence]:
-        for share, member in zip(self.shares, self.each(), strict=False):
+        for share, member in zip(self.shares.tolist(), self.each(), strict=True):
             yield from (piece._replace(effect=share * piece.effect) for piece in member.evidence(query, spelling))
 
     def on(self, facts: Facts) -> Self:
@@ -53,24 +81,29 @@ class Ensemble(KGModel):
         for member in self.each():
             member.refresh()
 
-    def ready(self) -> Self:
-        for member in self.each():
-            member.ready()
-        return self.eval()
-
 
 class PlusConfig(TextConfig, DETConfig):
-    path_weight: Rate = 1.0
-
     @property
     def label(self) -> str:
         return self.labelled("det+text" if self.text_links or self.text_score else "det+")
 
     def defaults_for(self, graph: KnowledgeGraph) -> Settings:
-        defaults = super().defaults_for(graph) | {"path_weight": 3.0 if mean_degree(graph) < 10 else 0.6}
+        """A small DET, trained briefly: under the reranker, a larger one gains little for its time."""
+        defaults, triples = super().defaults_for(graph) | _SMALL_DET, len(graph.train)
+        defaults.setdefault("fetch_weight", 0.1)
+        if mean_degree(graph) >= 16:  # an entity then has edges to fill a large context, and a large group of queries
+            defaults |= {"neighbors": 32, "shared_queries": 8, "path_width": 64, "path_edges": 256}
+        else:
+            defaults |= {"shared_queries": 2, "source_dropout": 0.6}
         if len(graph.entities) >= LARGE:  # DET's table and its optimiser would leave the paths no memory
-            defaults["width"] = 64
-        return defaults
+            return defaults | {"width": 64}
+        batch = min(1024, max(128, 2 ** round(math.log2(triples / 32))))
+        epochs = min(60, max(4, round(_steps(triples) * batch / (2 * triples))))
+        return defaults | {"batch_size": batch, "epochs": epochs, "search_every": -(-epochs // 3)}
+
+
+def _steps(triples: int) -> float:
+    return 900 * max(0.5, triples / 33_000) ** 0.7
 
 
 class Plus(Ensemble):
@@ -80,21 +113,7 @@ class Plus(Ensemble):
         members: dict[str, KGModel] = {"det": DET(facts, config)}
         if config.path_length or config.text_score:
             members["paths"] = TextPaths(facts, config)
-        super().__init__(facts, config, members, [1, config.path_weight])
-
-    def terms(self) -> list[Term]:
-        det, *paths = self.each()
-        return det.terms() + [Term(partial(each.loss, prior=self._prior), False) for each in paths]  # type: ignore[call-arg]
-
-    @torch.no_grad()
-    def _prior(self, rows: Tensor, candidates: Tensor) -> Tensor:
-        """DET's scores as it gives them in training. The more the paths outweigh it, the less they may lean on it."""
-        det = self.det
-        assert det
-        context, hidden = det.training_context(rows[:, None])
-        y = det.ask(rows[:, 0].masked_fill(hidden, det.unknown), rows[:, 1], context, det.semantic_ids[rows[:, 0]])
-        scores: Tensor = y @ det.entities.weight[candidates].T / max(1, self.config.path_weight)
-        return scores
+        super().__init__(facts, config, members)
 
 
 class PlusTextConfig(TextConfig):
@@ -112,7 +131,7 @@ class PlusText(Ensemble):
     takes_new_entities = True
 
     def __init__(self, facts: Facts, config: PlusTextConfig) -> None:
-        super().__init__(facts, config, {"paths": TextPaths(facts, config)}, [1])
+        super().__init__(facts, config, {"paths": TextPaths(facts, config)})
 
 
 class InductiveConfig(PathConfig):
@@ -131,4 +150,4 @@ class Inductive(Ensemble):
     takes_new_entities = True
 
     def __init__(self, facts: Facts, config: InductiveConfig) -> None:
-        super().__init__(facts, config, {"paths": Paths(facts, config)}, [1])
+        super().__init__(facts, config, {"paths": Paths(facts, config)})

@@ -1,6 +1,6 @@
 """The path model with texts: a path may start with a link between related texts, and the texts give a score too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import torch
@@ -11,9 +11,9 @@ from det.core.config import Share, Size
 from det.kg.config import EncoderConfig, SoftmaxConfig
 from det.kg.facts import Facts
 from det.kg.graph import KnowledgeGraph
-from det.kg.models.base import Evidence
+from det.kg.models.base import Embedded, Evidence
 from det.kg.models.path_network import Candidates, Walked
-from det.kg.models.paths import PathConfig, Paths, Prior
+from det.kg.models.paths import PathConfig, Paths
 from det.kg.models.softmax import SampledSoftmax
 from det.kg.spelling import Spelling
 from det.kg.texts import with_texts
@@ -31,8 +31,8 @@ class TextConfig(PathConfig, SoftmaxConfig, EncoderConfig):
     def uses_texts(self) -> bool:
         return self.text_links or self.text_score or super().uses_texts
 
-    def prepared(self, graph: KnowledgeGraph) -> KnowledgeGraph:
-        return with_texts(graph, self, self.text_links) if self.text_links or self.text_score else graph
+    def prepared(self, graph: KnowledgeGraph, changed: Sequence[int] = ()) -> KnowledgeGraph:
+        return with_texts(graph, self, self.text_links, changed) if self.text_links or self.text_score else graph
 
 
 class TextHead(nn.Module):
@@ -93,15 +93,20 @@ class TextPaths(Paths):
         weight: Tensor = self.text.weight(relation)
         return self.walks.score(self.facts, walked, candidates, text) + weight * text
 
-    def loss(self, batch: Tensor, prior: Prior | None = None) -> Tensor:
+    def embedded(self) -> list[Embedded]:
+        if (head := self.text) is None:
+            return []
+        return [Embedded(self.vectors, lambda source, relation: head.query(self.vectors[source], relation))]
+
+    def loss(self, batch: Tensor) -> Tensor:
         if self.text is None:
-            return super().loss(batch, prior)
+            return super().loss(batch)
         rows = batch[~self._is_held_out(batch[:, 0]), 0]
         draw = self.softmax.draw()
         y, answers = self.text.query(self.vectors[rows[:, 0]], rows[:, 1]), self.vectors[rows[:, 2]]
         loss = self.softmax.loss(y, rows, answers, torch.zeros_like(answers), draw, self.vectors[draw.entities])
         held_out = torch.randint(len(self.held_out), (self.config.path_queries, 1), device=batch.device)
-        return loss.nan_to_num() + super().loss(self.held_out[held_out], prior)
+        return loss.nan_to_num() + super().loss(self.held_out[held_out])
 
     def evidence(self, query: Tensor, spelling: Spelling) -> Iterator[Evidence]:
         yield from super().evidence(query, spelling)

@@ -53,7 +53,7 @@ def observe(profile: Profile, section: str, name: str, trained: Behaviour | None
         if trained and trained.entry_sha256 == digest(entry):
             settings = [_still_known(task, each) for each in trained.settings]
     else:
-        given = _config(task, entry.get("settings", {}))
+        given = _config(task, variants[0] if variants else {})
         options = {"texts": given.uses_texts} if task == "kg" else given.model_dump(include={"target", "split"})
         data = _load(task, entry["data"], **options)
         data_sha256, numbers = data.stored().sha256()[:16], []

@@ -77,6 +77,8 @@ class Profile:
     def runs(self, section: str, name: str) -> dict[str, Entry]:
         """A stage's records, each with its notebook's parameters. `own` stands for DET and each ablation."""
         entry = self.entry(section, name)
+        if section != "hops" and self.task(section, name) != "graph":  # so that the default does not touch the paper
+            entry["settings"] = {"model": "det"} | entry["settings"]
         if section != "own":
             return {name: entry}
         task = entry.pop("task")

@@ -21,6 +21,8 @@ def scored(run: Run[KGTask]) -> Record:
     if (det := task.model.det) is task.model and det.config.semantic:
         with random_neighbors(det.semantic_ids, task.index.entities, task.config.seed):
             record["control"] = _scores(task)
+    elif det and det is not task.model:
+        record["det"] = {"metrics": {split: task.evaluate(split, det) for split in ("valid", "test")}}
     return record
 
 

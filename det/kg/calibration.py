@@ -1,0 +1,98 @@
+"""Teaching the reranker's last layer the probability that a triple is true.
+
+Its true triples are validation triples. Its false ones are equally many, and of the kinds that people ask about.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from det.core.data import fixed_sample
+from det.kg.index import TripleIndex, both_directions, forward_triples
+from det.kg.models.reranker import Reranked
+from det.kg.ranking import queries_at_once
+
+_TRIPLES = 2000  # the most true ones, and the most false ones of each kind
+_KINDS = {"plausible": 0.5, "typical": 0.35, "random": 0.1, "loop": 0.05}  # each one's share among the false
+_GIVEN = 0.85  # the share of a user's false triples, if there are any
+_SHARED, _OWN = 3.0, 2.0  # penalties on the weights that all relations share, and on each relation's own
+
+
+@torch.no_grad()
+def calibrate(model: Reranked, valid: Tensor, negatives: Tensor | None = None) -> None:
+    true = valid[fixed_sample(len(valid), _TRIPLES).to(valid.device)]
+    false = _false_triples(
+        model, true, TripleIndex(valid, model.facts.index.entities, model.facts.index.relations // 2)
+    )
+    parts = [(true, 1.0), *((false[kind], -share) for kind, share in _KINDS.items())]
+    if negatives is not None:
+        given = negatives[fixed_sample(len(negatives), _TRIPLES).to(valid.device)]
+        parts = [parts[0], *((part, (1 - _GIVEN) * share) for part, share in parts[1:]), (given, -_GIVEN)]
+    triples = torch.cat([part for part, _ in parts])
+    signed = torch.cat([torch.full((len(part),), share * len(true) / max(1, len(part))) for part, share in parts])
+    x = model.centre.new_empty(len(triples), len(model.judge.shared) - 1)
+    for form, chosen in model.cross_validated(triples):
+        x[chosen] = form.testimony(triples[chosen])
+    _fit(model, x, triples[:, 1], signed.to(x.device))
+
+
+def _false_triples(model: Reranked, true: Tensor, held_out: TripleIndex) -> dict[str, Tensor]:
+    """Each true triple, with its head or its tail swapped for another entity. None is a fact of training or validation."""
+    index, forward = model.facts.index, model.facts.index.relations // 2
+    turn = torch.arange(len(true), device=true.device)
+    source, relation, _ = both_directions(true, forward)[turn + turn % 2 * len(true)].unbind(1)
+    swaps = {
+        "plausible": _drawn_by_score(model, source, relation),
+        "typical": _drawn_by_frequency(index, relation),
+        "random": torch.randint_like(source, index.entities),
+        "loop": source,
+    }
+    false = {}
+    for kind, other in swaps.items():
+        rows = torch.stack([source, relation, other], 1)
+        rows = rows[
+            ~(index.holds(*rows.unbind(1)) | held_out.holds(*rows.unbind(1)) | model.facts.gives_away(*rows.unbind(1)))
+        ]
+        false[kind] = forward_triples(rows, forward)
+    return false
+
+
+def _drawn_by_score(model: Reranked, source: Tensor, relation: Tensor) -> Tensor:
+    """What the model itself might answer. A few of those are true facts that the data lacks."""
+    index, drawn = model.facts.index, []
+    for query in zip(*(part.split(queries_at_once(index)) for part in (source, relation)), strict=True):
+        scores = model(*query)
+        scores[index.answers(*query)] = scores.min() - 100
+        drawn.append(scores.softmax(1).multinomial(1)[:, 0])
+    return torch.cat(drawn)
+
+
+def _drawn_by_frequency(index: TripleIndex, relation: Tensor) -> Tensor:
+    """The answer of another fact of each relation."""
+    order, counts = index.relation.argsort(), index.relation.bincount(minlength=index.relations)
+    place = (counts.cumsum(0) - counts)[relation] + (torch.rand(relation.shape, device=order.device) * counts[relation])
+    return index.target[order[place.long().clamp(max=len(order) - 1)]]
+
+
+def _fit(model: Reranked, x: Tensor, relation: Tensor, signed: Tensor) -> None:
+    """A logistic regression. A row's weight is the size of `signed`, and it is true if that is positive."""
+    mean, spread = x.mean(0), 2 * x.std(0).nan_to_num() + 0.1
+    judge, x = model.judge, (x - mean) / spread
+    weights = [judge.shared.zero_().requires_grad_(), judge.own.zero_().requires_grad_()]
+    optimizer = torch.optim.LBFGS(weights, max_iter=100, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        fit = F.binary_cross_entropy_with_logits(
+            judge(x, relation), (signed > 0).float(), signed.abs(), reduction="sum"
+        )
+        total = fit + _SHARED * judge.shared.square().sum() / len(judge.shared) + _OWN * judge.own.square().sum()
+        total.backward()
+        return total
+
+    optimizer.step(loss)
+    optimizer.zero_grad()
+    for weight in weights:  # which now take the features as they come
+        weight.requires_grad_(False)
+        weight[..., :-1] /= spread
+        weight[..., -1] -= weight[..., :-1] @ mean
