@@ -17,7 +17,8 @@ from det.core.data import SPLITS
 from det.graph.reading import SMILES, canonical_smiles
 from det.graph.task import GraphTask
 from det.io.download import data_folder
-from det.io.tables import Layout, read_table
+from det.io.layout import Layout
+from det.io.tables import read_table
 
 ASSAYS = "NR-AR,NR-AR-LBD,NR-AhR,NR-Aromatase,NR-ER,NR-ER-LBD,NR-PPAR-gamma,SR-ARE,SR-ATAD5,SR-HSE,SR-MMP,SR-p53"
 TABLES = {  # each with the split that MoleculeNet advises

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from det import DetError, __version__
+from det.tasks import TASKS
 
 _DATA = "a benchmark's name or a path: triples or a folder of splits (kg), a folder (node), a table of SMILES (graph)"
 
@@ -32,19 +33,26 @@ def new_parser() -> argparse.ArgumentParser:
         if tasks:
             added.add_argument("task", choices=tasks)
             added.add_argument("data", metavar="DATA", help=_DATA)
+            added.add_argument(
+                "--set",
+                type=_setting,
+                action="append",
+                default=[],
+                metavar="KEY=VALUE",
+                help="any key of docs/settings.md",
+            )
         else:
             added.add_argument("run", metavar="RUN", help="the folder of a trained run")
         return added
 
-    inspect = command("inspect", "count a knowledge graph's entities, relations and triples", ["kg"])
+    inspect = command("inspect", "say how data is read, and count it", TASKS)
 
-    train = command("train", "train a model, or resume an unfinished run", ["kg", "node", "graph"])
+    train = command("train", "train a model, or resume an unfinished run", TASKS)
     train.add_argument("--out", required=True, metavar="RUN", help="the folder for the trained run")
     train.add_argument("--names", metavar="FILE", help="kg: a table of id, name and, if you have one, description")
     train.add_argument("--epochs", type=int, metavar="N", help="passes over the training data")
-    train.add_argument("--seed", type=int, metavar="S", help="seeds training, and a split of triples or nodes")
     train.add_argument(
-        "--set", type=_setting, action="append", default=[], metavar="KEY=VALUE", help="any key of docs/settings.md"
+        "--seed", type=int, metavar="S", help="seeds training and, with no split_seed, a split of triples or nodes"
     )
     train.add_argument("--overwrite", action="store_true", help="replace another run in RUN")
 

@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import logging
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -23,7 +25,7 @@ _PREDICT_FLAGS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _telling():
             warnings.filterwarnings("default", module=r"det\.")
             warnings.showwarning = lambda message, *_: _say(f"warning: {message}")
             arguments = new_parser().parse_args(argv)
@@ -43,6 +45,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+@contextmanager
+def _telling() -> Iterator[None]:
+    """Print how the user's data was understood."""
+    logger, handler = logging.getLogger("det"), logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("det: %(message)s"))
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)
+
+
 def _say(message: str) -> None:
     print("det:", " ".join(message.splitlines()), file=sys.stderr)
 
@@ -51,15 +67,25 @@ def _say(message: str) -> None:
 
 
 def _inspect(arguments: argparse.Namespace) -> str:
-    return _json(import_module("det.kg").load_graph(arguments.data, columns=arguments.columns).counts())
+    options, datasets = _given(arguments, "columns"), import_module(f"det.{arguments.task}.datasets")
+    _refuse(options, {"kg": {"columns"}, "graph": {"columns"}}, arguments.task)
+    if arguments.task == "graph":
+        return _json(datasets.load_molecules(arguments.data, **options | _settings(arguments)).counts())
+    seed = import_module(f"det.{arguments.task}.run").config_of(_settings(arguments)).splits_by
+    return _json(datasets.load_graph(arguments.data, seed, **options).counts())
+
+
+def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    settings = dict(arguments.set)
+    if taken := settings.keys() & {"data", "out", "names", "columns", "overwrite", "progress"}:  # arguments of `train`
+        raise DetError(f"unknown setting '{min(taken)}'")
+    return settings
 
 
 def _train(arguments: argparse.Namespace) -> str:
     from det.core.parallel import rank
 
-    settings = dict(arguments.set) | _given(arguments, "epochs", "seed")
-    for key in settings.keys() & {"data", "out", "names", "columns", "overwrite", "progress"}:  # arguments of `train`
-        raise DetError(f"unknown setting '{key}'")
+    settings = _settings(arguments) | _given(arguments, "epochs", "seed")
     options = _given(arguments, "names", "columns")
     _refuse(options, {"kg": {"names", "columns"}, "graph": {"columns"}}, arguments.task)
     task = import_module(f"det.{arguments.task}")

@@ -16,6 +16,7 @@ from det.node.task import NodeTask
 from det.store.runs import train_run
 
 TINY = {"width": 16, "heads": 2, "epochs": 4, "validate_every": 1, "device": "cpu", "precision": "float32"}
+DET = TINY | {"model": "det"}
 EVERY_EPOCH = {"checkpoint_seconds": 0}
 
 
@@ -35,6 +36,10 @@ def random_triples(entities=30, relations=3, count=300, seed=0):
 def random_kg(held_out=30, **sizes):
     triples = random_triples(**sizes)
     return KnowledgeGraph.from_triples(triples[2 * held_out :], triples[:held_out], triples[held_out : 2 * held_out])
+
+
+def named(graph, split):
+    return set(graph.spelt(graph.split(split)).itertuples(index=False, name=None))
 
 
 def random_data(nodes=40, edges=60):
@@ -63,7 +68,7 @@ def tiny_task(name, **settings):
     """A task of each kind on made-up data, with that data."""
     if name == "kg":
         graph = random_kg()
-        return new_kg_task(graph, TINY | {"model": "det", "batch_size": 128, "negatives": 8} | settings), graph
+        return new_kg_task(graph, DET | {"batch_size": 128, "negatives": 8} | settings), graph
     if name == "node":
         graph = load_graph(random_data())
         return NodeTask(graph, NodeConfig.of(TINY | {"search_every": 3, "neighbors": 2} | settings)), graph

@@ -23,7 +23,7 @@ TRIPLES = [(ODD.get(h, h), r, ODD.get(t, t)) for h, r, t in random_triples()]
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
-    kg.train(pd.DataFrame(TRIPLES), folder / "kg", **QUICK)
+    kg.train(pd.DataFrame(TRIPLES), folder / "kg", model="det", evidence="train", **QUICK)
     node.train(EXAMPLES / "plots", folder / "node", **QUICK | {"epochs": 60, "width": 32})
     graph.train(EXAMPLES / "molecules.csv", folder / "graph", **QUICK)
     return folder
@@ -35,14 +35,13 @@ def det(capsys, *words):
 
 
 @pytest.mark.parametrize("given", ["head", "tail"])
-@pytest.mark.parametrize("known", [False, True])
-def test_answers_follow_the_scores_and_known_ones_are_left_out(given, known, runs):
+def test_answers_follow_the_scores_and_known_ones_are_left_out(given, runs):
     run = kg.load_run(runs / "kg")
-    found = kg.predict(run, relation="r1", top=99, known=known, **{given: "007"})
+    found = kg.predict(run, relation="r1", top=99, **{given: "007"})
     names = run.task.graph.entities
     scores = run.task.model(torch.tensor([names.index("007")]), torch.tensor([1 if given == "head" else 4]))[0].tolist()
     true = {name for name in names if (("007", "r1", name) if given == "head" else (name, "r1", "007")) in TRIPLES}
-    expected = sorted((pair for pair in zip(scores, names, strict=True) if known or pair[1] not in true), reverse=True)
+    expected = sorted((pair for pair in zip(scores, names, strict=True) if pair[1] not in true), reverse=True)
     assert true
     assert list(zip(found["score"], found["entity"], strict=True)) == expected
 

@@ -17,7 +17,8 @@ QUICK = TINY | {"progress": False}
 PARENTS = [(f"{family}-{age}", "parent", f"{family}-{age + 1}") for family in range(60) for age in (0, 1)]
 FRIENDS = [(f"{family}-0", "friend", f"{(7 * family + 1) % 60}-{family % 3}") for family in range(60)]
 RULE = [(f"{family}-0", "grandparent", f"{family}-2") for family in range(60)]
-GRAPH = kg.KnowledgeGraph.from_triples(PARENTS + FRIENDS + RULE[30:], RULE[:20], RULE[20:30])
+GRAPH = kg.KnowledgeGraph.from_triples(PARENTS + FRIENDS + RULE[30:50], RULE[:20], RULE[20:30])
+UNSEEN = RULE[50:]
 NAMES = pd.DataFrame(
     {"id": ["20-0", "20-2", "parent", "1-0", "2-0"], "name": ["Young", "Old", "child of", "Twin", "twin"]}
 )
@@ -28,7 +29,7 @@ COLUMNS = ["head", "relation", "tail"]
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     kg.train(GRAPH, folder / "paths", names=NAMES, **QUICK | {"model": "det+inductive", "epochs": 6, "path_length": 3})
-    kg.train(GRAPH, folder / "det", names=NAMES, **QUICK)
+    kg.train(GRAPH, folder / "det", names=NAMES, model="det", **QUICK)
     return folder
 
 
@@ -39,7 +40,7 @@ def det(capsys, *words):
 
 def test_commands_take_and_print_names(runs, capsys):
     rows = det(capsys, "predict", runs / "paths", "--head", "young", "--relation", "grandparent", "--known")
-    assert [rows[0], rows[1][::2]] == [["entity", "score", "name"], ["20-2", "Old"]]
+    assert [rows[0], rows[1][::2]] == [["entity", "score", "name", "probability"], ["20-2", "Old"]]
     rows = det(capsys, "neighbors", runs / "det", "Old")
     assert rows[0] == ["node", "kind", "score", "relation", "name"]
     assert ["20-1", "child of (inverse)"] in [[row[0], row[3]] for row in rows]
@@ -56,7 +57,15 @@ def test_a_planted_rule_is_the_top_evidence(runs, capsys):
 
 def test_removing_the_top_edge_costs_its_effect_and_more_than_a_random_one(tmp_path):
     graph = random_kg()
-    run, top, random = kg.train(graph, tmp_path, **QUICK | {"neighbors": 64, "semantic": False, "epochs": 20}), [], []
+    run, top, random = (
+        kg.train(
+            graph,
+            tmp_path,
+            **QUICK | {"model": "det", "evidence": "train", "neighbors": 64, "semantic": False, "epochs": 20},
+        ),
+        [],
+        [],
+    )
     spelt = {}
     for row, (h, r, t) in enumerate(graph.train.tolist()):
         head, relation, tail = graph.entities[h], graph.relations[r], graph.entities[t]
@@ -80,10 +89,10 @@ def test_removing_the_top_edge_costs_its_effect_and_more_than_a_random_one(tmp_p
 @pytest.mark.parametrize("given", [False, True])
 def test_true_triples_get_a_high_probability_and_false_ones_a_low_one(given, runs):
     false = [(f"{family}-0", "grandparent", f"{family + 1}-2") for family in range(30)]
-    asked = pd.DataFrame([*RULE[20:30], *false[20:], ("nobody", "parent", "Old")], columns=COLUMNS).assign(note="mine")
+    asked = pd.DataFrame([*UNSEEN, *false[20:], ("nobody", "parent", "Old")], columns=COLUMNS).assign(note="mine")
     with pytest.warns(UserWarning, match="1 such rows"):
         found = kg.score(kg.load_run(runs / "paths"), asked, pd.DataFrame(false[:20]) if given else None)
-    assert list(found) == [*COLUMNS, "note", "score", "probability"]
+    assert list(found) == [*COLUMNS, "note", "score", "probability", "known"]
     assert found["probability"][:10].min() > 0.8 > 0.5 > found["probability"][10:20].max()
     assert found["probability"][10:20].mean() < 0.2
     assert found["probability"].isna().tolist() == [False] * 20 + [True]
@@ -118,14 +127,37 @@ def test_an_update_answers_about_new_entities_with_the_same_weights(runs, tmp_pa
 
 
 def test_a_model_with_embeddings_takes_new_facts_about_its_own_entities(runs, tmp_path):
-    with pytest.warns(UserWarning, match="1 of the facts were test triples"):
-        run = kg.update(kg.load_run(runs / "det"), pd.DataFrame([RULE[20]]), tmp_path)
-    assert "Old" in set(kg.neighbors(run, "Young").query("kind == 'structural'")["name"])
-    assert run.info["counts"]["test"] == 9
+    run = kg.update(kg.load_run(runs / "det"), pd.DataFrame([("Young", "friend", "3-0"), RULE[20], RULE[40]]), tmp_path)
+    assert "3-0" in set(kg.neighbors(run, "Young").query("kind == 'structural'")["node"])
+    assert run.info["counts"] == GRAPH.counts() | {"train": len(GRAPH.train) + 1}
+
+
+def test_an_update_with_all_that_the_run_has_adds_nothing(runs, tmp_path):
+    run = kg.load_run(runs / "det")
+    assert kg.update(run, GRAPH.spelt(GRAPH.every_fact()), tmp_path).info["data_sha256"] == run.info["data_sha256"]
+
+
+@pytest.mark.parametrize("relation", ["grandparent", "grandchild"])
+def test_no_reported_score_rests_on_a_fact_that_gives_the_answer_away(relation, tmp_path):
+    graph = kg.KnowledgeGraph.from_triples([*RULE[30:], ("40-2", "grandchild", "40-0")], RULE[:20], RULE[20:30])
+    run = kg.train(graph, tmp_path / "a", **QUICK | {"model": "det", "epochs": 1})
+    with pytest.warns(UserWarning, match="30 of the facts give held-out triples away"):
+        larger = kg.update(run, pd.DataFrame([(t, relation, h) for h, _, t in RULE]), tmp_path / "b")
+    assert kg.evaluate(larger)["given_away"] == 0
+    assert relation + " (inverse)" in kg.neighbors(larger, "20-0")["relation"][0]
+
+
+def test_an_update_matches_ids_and_names_exactly_and_lists_what_is_new(runs, tmp_path):
+    run = kg.load_run(runs / "paths")
+    with pytest.warns(UserWarning, match="added 2 new entities: OLD, young"):
+        larger = kg.update(run, pd.DataFrame([("young", "friend", "OLD"), ("Young", "friend", "Old")]), tmp_path)
+    assert larger.task.graph.entities[-2:] == ["OLD", "young"]
+    with pytest.raises(DetError, match="'\\?' stands for"):
+        kg.update(run, pd.DataFrame([("Young", "friend", "?")]), tmp_path)
 
 
 def test_a_shipped_model_is_small_holds_no_data_and_scores_alike(tmp_path):
-    run = kg.train("Nations", tmp_path / "run", **QUICK | {"width": 64})
+    run = kg.train("Nations", tmp_path / "run", **QUICK | {"model": "det", "width": 64})
     ship(run, "Nations", tmp_path / "shipped")
     assert sorted(path.name for path in (tmp_path / "shipped").iterdir()) == ["model.safetensors", "run.json"]
     sizes = [(tmp_path / name / "model.safetensors").stat().st_size for name in ("run", "shipped")]

@@ -27,7 +27,9 @@ def test_a_page_runs(page, tmp_path, monkeypatch, capsys):
     exec(blocks["python"], {})
 
 
-def test_the_tutorials_model_learns():
+def test_the_tutorials_model_learns(monkeypatch):
+    monkeypatch.chdir(ROOT / "notebooks")
     cells, names = nbformat.read(ROOT / "notebooks/tutorial.ipynb", 4).cells, {}
     exec("\n".join(cell.source for cell in cells if cell.cell_type == "code"), names)
     assert names["accuracy"] > 0.6
+    assert min(names["mrr"].values()) > 0.3

@@ -118,7 +118,7 @@ def test_equation_5_by_brute_force():
 @pytest.mark.parametrize("shortlist", [0, 20])
 @pytest.mark.parametrize("chunk", [500, 2**22])
 def test_equation_6_by_brute_force(kind, shortlist, chunk, monkeypatch):
-    monkeypatch.setattr("det.nn.search._CHUNK", chunk)
+    monkeypatch.setattr("det.nn.search.numbers_at_once", lambda _: chunk)
     operator, x, edge_index = scrambled(kind(8)), torch.randn(20, 8), torch.randint(20, (2, 30))
     linked = {frozenset(edge) for edge in edge_index.T.tolist()}
     for node, found in enumerate(semantic_search(operator, x, edge_index, 3, shortlist).tolist()):

@@ -5,12 +5,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from conftest import TINY, random_data, random_kg
+from conftest import DET, random_data, random_kg
 
 from det import DetError, kg, node
 from det.kg.models import MODELS
 
-QUICK = TINY | {"model": "det", "progress": False}
+QUICK = DET | {"progress": False}
 EXAMPLE = f"{Path(__file__).parents[1]}/fetchers/shared_neighbors.py:shared_neighbors"
 
 
@@ -37,7 +37,7 @@ def test_a_table_a_file_and_a_function_fetch_alike_and_show_in_the_label(tmp_pat
     runs = [node.train(random_data(), tmp_path / name, fetch=rule, **QUICK) for name, rule in rules.items()]
     assert [run.info["model"] for run in runs] == [f"det-by-{name}" for name in rules]
     assert all(torch.equal(run.task.model.semantic_ids, runs[0].task.model.semantic_ids) for run in runs)
-    assert runs[0].task.model.semantic_ids[-1].tolist() == list(range(8))  # that node has no edges
+    assert runs[0].task.model.semantic_ids[-1].tolist() == list(range(4))  # that node has no edges
 
 
 def test_the_example_rule_fetches_those_that_share_a_neighbor(tmp_path):

@@ -12,7 +12,6 @@ from det.kg.facts import Facts
 from det.kg.index import TripleIndex
 from det.kg.models.paths import PathConfig, Paths
 from det.kg.models.walks import Queries
-from det.kg.ranking import filtered_ranks
 from det.nn.functional import normalize
 
 EVERY_EDGE = {"path_length": 3, "path_edges": 10**6}
@@ -87,7 +86,7 @@ def test_another_edge_to_the_answer_is_hidden_with_the_pair(hide, reached):
 
 
 def test_evaluation_does_not_depend_on_chance_or_on_batch_mates():
-    task = tiny_task("kg", model="det+", path_length=3, path_edges=2)[0]
+    task = tiny_task("kg", model="det+", rerank=False, path_length=3, path_edges=2)[0]
     source, relation, _ = task.queries[::7].unbind(1)
     alone = [task.model.ready()(s[None], r[None]) for s, r in zip(source, relation, strict=True)]
     torch.testing.assert_close(task.model(source, relation), torch.cat(alone))
@@ -107,5 +106,5 @@ def test_a_rule_is_learnt_for_entities_that_never_used_it(tmp_path):
     run = kg.load_run(tmp_path, "cpu")
     assert run.info["model"] == "det+"
     assert run.evaluate("test")["mrr"] > 0.95
-    alone = filtered_ranks(*run.task.exam("test")._replace(model=run.task.model.det))
-    assert alone.reciprocal().mean() < 0.8
+    alone = run.task.evaluate("test", run.task.model.det)
+    assert alone["mrr"] < 0.8

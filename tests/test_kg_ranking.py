@@ -2,12 +2,12 @@
 
 import pytest
 import torch
-from conftest import TINY, random_kg
+from conftest import DET, random_kg
 
 from det import DetError
 from det.kg import KnowledgeGraph
-from det.kg.config import KGConfig
 from det.kg.index import TripleIndex, both_directions
+from det.kg.models.det import DETConfig
 from det.kg.ranking import filtered_ranks, rank_metrics
 from det.kg.task import KGTask
 
@@ -44,7 +44,7 @@ def test_metrics_equal_pykeens_on_the_same_scores(levels):
 
 def test_answers_of_all_three_splits_are_filtered(monkeypatch):
     graph = KnowledgeGraph.from_triples([("a", "r", "b")], [("a", "r", "c")], [("a", "r", "d")])
-    task = KGTask(graph, KGConfig.of(TINY))
+    task = KGTask(graph, DETConfig.of(DET))
     for scores in ([0.0, 3, 1, 2], [0.0, 3, 2, 1]):
         monkeypatch.setattr(task.model, "forward", lambda s, _, scores=scores: torch.tensor([scores] * len(s)))
         assert task.ranks("valid")[0] == task.ranks("test")[0] == 1
@@ -68,12 +68,13 @@ def test_scores_stay_float32_under_autocast():
 
 def test_an_entity_that_is_only_in_test_is_ranked_and_counted():
     graph = KnowledgeGraph.from_triples([("a", "r", "b")], [("b", "r", "a")], [("new", "r", "a"), ("b", "s", "z")])
-    ranks = KGTask(graph, KGConfig.of(TINY)).ranks("test")
+    ranks = KGTask(graph, DETConfig.of(DET)).ranks("test")
     assert len(ranks) == 4
     assert ((ranks >= 1) & (ranks <= 4)).all()
 
 
-def test_chunks_do_not_change_ranks():
-    task = KGTask(random_kg(), KGConfig.of(TINY))
+def test_chunks_do_not_change_ranks(monkeypatch):
+    task = KGTask(random_kg(), DETConfig.of(DET))
     whole, queries = task.ranks("test"), both_directions(task.graph.test, 3)
-    assert torch.equal(filtered_ranks(task.model, queries, task.known, chunk=7 * 30), whole)
+    monkeypatch.setattr("det.kg.ranking.queries_at_once", lambda _: 7)
+    assert torch.equal(filtered_ranks(task.model, queries, task.known), whole)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 import torch.nn.functional as F
-from conftest import TINY, assert_same_weights, random_kg, tiny_task
+from conftest import DET, assert_same_weights, random_kg, tiny_task
 
 from det import kg
 from det.paper.recording.control import random_neighbors
@@ -17,7 +17,7 @@ PLAIN = dict.fromkeys(["dropout", "neighbor_dropout", "source_dropout", "embeddi
 def test_other_test_triples_give_the_same_neighbors_and_weights(tmp_path):
     graph = random_kg()
     swapped = replace(graph, test=random_kg(seed=1).test)
-    settings = TINY | {"model": "det", "validate_every": 4, "masked_answers": 8, "progress": False}
+    settings = DET | {"validate_every": 4, "masked_answers": 8, "progress": False}
     assert_same_weights(kg.train(graph, tmp_path / "a", **settings), kg.train(swapped, tmp_path / "b", **settings))
 
 
@@ -27,7 +27,7 @@ def test_random_triples_score_at_chance(tmp_path):
         graph,
         tmp_path / "run",
         progress=False,
-        **TINY | PLAIN | {"model": "det", "epochs": 60, "width": 64, "validate_every": 60},
+        **DET | PLAIN | {"epochs": 60, "width": 64, "validate_every": 60},
     )
     chance = sum(1 / rank for rank in range(1, 95)) / 94  # about 6 of the 100 entities are filtered
     assert run.evaluate("train")["mrr"] > 4 * chance
@@ -135,7 +135,7 @@ def test_the_control_changes_the_neighbors_and_puts_them_back():
 
 def test_a_record_holds_every_rank_and_the_true_neighbors(tmp_path):
     graph = random_kg()
-    run = kg.train(graph, tmp_path / "run", progress=False, model="det", **TINY)
+    run = kg.train(graph, tmp_path / "run", progress=False, **DET)
     record = scored(run)
     ranks = [rank for sides in record["ranks"]["test"].values() for side in sides.values() for rank in side]
     assert len(ranks) == 60

@@ -9,6 +9,7 @@ from conftest import assert_same_weights, tiny_task, train_tiny
 from benchmarks import generated
 from det import kg
 from det.core.optim import Optimizer, RowAdamW
+from det.kg.index import TripleIndex
 from det.kg.models.softmax import NegativeSampler
 from det.nn import SemanticOperator, semantic_search
 
@@ -37,16 +38,17 @@ def test_sparse_training_equals_dense_training_when_every_entity_is_in_every_ste
 def test_a_sparse_gradient_is_clipped_as_torch_clips_a_dense_one():
     sparse, dense = (tiny_task("kg", sparse_updates=s)[0] for s in (True, False))
     torch.manual_seed(0)
-    Optimizer(sparse.model, sparse.config, 1, torch.float32).step(100 * sparse.loss(sparse.queries[:, None]), 0)
+    Optimizer(sparse.model, sparse.config, 1, torch.float32).step(100 * sparse.model.loss(sparse.queries[:, None]), 0)
     torch.manual_seed(0)
-    (100 * dense.loss(dense.queries[:, None])).backward()
+    (100 * dense.model.loss(dense.queries[:, None])).backward()
     assert torch.nn.utils.clip_grad_norm_(dense.model.parameters(), 1.0) > 1
     close([p.grad.to_dense() for p in sparse.model.parameters()], [p.grad for p in dense.model.parameters()])
 
 
 @pytest.mark.parametrize("count", [0, 1, 4, 10, 99])
 def test_each_rival_is_drawn_with_its_stated_chance_and_found_in_its_place(count):
-    negatives, seen, stated = NegativeSampler(torch.arange(1.0, 11), count), torch.zeros(10), torch.zeros(10)
+    index = TripleIndex(torch.tensor([(a, 0, b) for a in range(10) for b in range(a // 2)]), 10, 1)
+    negatives, seen, stated = NegativeSampler(index, count), torch.zeros(10), torch.zeros(10)
     for _ in range(2000):
         drawn, chance = negatives.draw()
         seen[drawn] += 1 / 2000

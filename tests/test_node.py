@@ -4,6 +4,7 @@ import pytest
 import torch
 from conftest import TINY, assert_same_weights, random_data, tiny_task
 from torch_geometric.data import Data
+from torch_geometric.transforms import ToDense
 
 from det import DetError, node
 from det.node.config import NodeConfig
@@ -85,6 +86,11 @@ def test_a_datas_own_masks_are_kept():
         ("y", torch.rand(40)),
         ("x", torch.full((40, 2), torch.nan)),
         ("edge_index", torch.tensor([[0], [40]])),
+        ("edge_index", torch.zeros(60, 2)),
+        ("y", torch.zeros(20, 2)),
+        ("x", torch.zeros(40, 2, 3)),
+        ("train_mask", torch.arange(10)),
+        ("mask", torch.arange(40) < 30),
     ],
 )
 def test_bad_data_is_named(key, value):
@@ -92,6 +98,43 @@ def test_bad_data_is_named(key, value):
     setattr(data, key, value)
     with pytest.raises(DetError, match=f"`{key}`"):
         load_graph(data)
+
+
+@pytest.mark.parametrize(
+    ("given", "sizes"),
+    [
+        ({"train_mask": range(70), "test_mask": range(70, 100)}, [56, 14, 30]),
+        ({"train_mask": range(50), "val_mask": range(50, 70)}, [50, 20, 30]),
+        ({"train_mask": range(80), "valid_mask": range(80, 100)}, [64, 20, 16]),
+        ({"train_mask": range(20)}, [20, 40, 40]),
+        ({"test_mask": range(50)}, [40, 10, 50]),
+    ],
+)
+def test_masks_hold_and_the_other_splits_are_drawn(given, sizes):
+    data = random_data(nodes=100)
+    data.update({key: torch.isin(torch.arange(100), torch.tensor(nodes)) for key, nodes in given.items()})
+    splits = load_graph(data).splits
+    assert splits.bincount().tolist() == sizes
+    assert "test_mask" not in data or (splits == 2).equal(data.test_mask)
+    assert "train_mask" not in data or data.train_mask[splits == 0].all()
+
+
+def test_a_dense_adjacency_is_the_same_graph():
+    assert (
+        load_graph(ToDense()(random_data().coalesce())).stored().sha256() == load_graph(random_data()).stored().sha256()
+    )
+
+
+def test_twins_share_a_split_and_a_new_node_moves_few():
+    data = random_data(nodes=100, edges=400)
+    twins = Data(
+        data.x.repeat(2, 1),
+        torch.cat([data.edge_index + torch.tensor([[a], [b]]) for a in (0, 100) for b in (0, 100)], 1),
+        y=data.y.repeat(2),
+    )
+    assert torch.equal(*load_graph(twins).splits.view(2, 100)[:, :99])
+    fewer = data.subgraph(torch.arange(99))
+    assert (load_graph(fewer).splits != load_graph(data).splits[:99]).sum() <= 3
 
 
 def test_sampling_keeps_at_most_so_many_true_edges_into_each_node():
@@ -125,19 +168,13 @@ def test_hop_tokens_against_dense_powers_of_the_normalised_adjacency():
     torch.testing.assert_close(hops(x), torch.einsum("nk,nkd->nd", weights, tokens))
 
 
-def test_semantic_dropout_takes_all_of_a_nodes_neighbors_and_only_in_training():
-    task, _ = tiny_task("node", semantic_dropout=0.5)
-    task.search()
-    own, fetched = torch.arange(40)[:, None], task.model.semantic_ids
-    trained, tested = (task.model.train(on).neighborhoods(task.edge_index)[1][0].view(40, -1) for on in (True, False))
-    dropped = (trained == own).all(1)
-    assert tested.equal(fetched)
-    assert 10 < dropped.sum() < 30
-    assert trained[~dropped].equal(fetched[~dropped])
-
-
-@pytest.mark.parametrize(("step", "hops"), [(3, 2), (1, 0)])
-def test_features_are_averaged_only_where_edges_join_like_nodes(step, hops):
-    nodes = torch.arange(300)
-    data = Data(x=torch.randn(300, 4), edge_index=torch.stack([nodes, (nodes + step) % 300]), y=nodes % 3)
-    assert node.run.new_task(load_graph(data), {}).config.hops == hops
+@pytest.mark.parametrize("graph", ["like nodes", "unlike nodes that tell the class", "noise"])
+def test_hops_are_chosen_on_validation_data(graph, tmp_path):
+    y, draw = torch.arange(600) % 3, torch.randint(200, (600, 8))
+    offset = {"like nodes": 0, "unlike nodes that tell the class": 1, "noise": torch.randint_like(draw, 3)}[graph]
+    x = torch.eye(3)[y] * (2 if graph == "noise" else 0.5) + torch.randn(600, 3)
+    edges = torch.stack([torch.arange(600).repeat_interleave(8), (3 * draw + (y[:, None] + offset) % 3).flatten()])
+    run = node.train(Data(x, edges, y=y), tmp_path, progress=False, width=16, epochs=30)
+    scores = {trial["settings"]["hops"]: trial["valid"] for trial in run.info["trials"]}
+    assert scores.keys() == {0, 2}
+    assert node.load_run(tmp_path).evaluate("valid")["accuracy"] == scores[run.task.config.hops] == max(scores.values())

@@ -98,7 +98,7 @@ def test_stages_run_once_and_again_only_when_their_behaviour_changes(project):
     project.replace("det/nn/operators.py", "alpha: float = 0.1", "alpha: float = 0.11")  # Equation 4
     assert project.stale() == {"kg@Nations", "node@Karate", "graph@NCI", "planted@Families", "timing@Timing"}
     project.replace("det/nn/operators.py", "alpha: float = 0.11", "alpha: float = 0.1")
-    project.append("det/kg/datasets.py", "read_folder = lambda _, read=read_folder: read(_.with_name('umls'))\n")
+    project.append("det/kg/datasets.py", "_read_splits = lambda _, read=_read_splits: read(_.with_name('umls'))\n")
     assert project.stale() == {"kg@NO", "kg@Nations", "hops@Hops", "timing@Timing"}
 
 

@@ -6,7 +6,17 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from conftest import TINY, assert_fails_in_one_line, random_data, random_kg, random_triples, train_tiny
+from conftest import (
+    EVERY_EPOCH,
+    TINY,
+    assert_fails_in_one_line,
+    loss_of,
+    named,
+    random_data,
+    random_kg,
+    random_triples,
+    train_tiny,
+)
 from torch_geometric.data import Data
 from torch_geometric.transforms import ToSparseTensor
 
@@ -20,7 +30,7 @@ from det.store.folders import claimed
 EXAMPLES = Path(__file__).parents[1] / "examples"
 QUICK = TINY | {"epochs": 1, "progress": False}
 TRIPLES = random_triples(entities=60, count=600)
-pytestmark = pytest.mark.filterwarnings("ignore:.*(mirror in training|only in held-out)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(an inverse in training|only in held-out)")
 
 
 @pytest.fixture
@@ -30,10 +40,6 @@ def file(tmp_path):
         return tmp_path / name
 
     return write
-
-
-def named(graph, split):
-    return {(graph.entities[h], graph.relations[r], graph.entities[t]) for h, r, t in graph.split(split).tolist()}
 
 
 def test_a_triple_and_its_mirror_share_a_split():
@@ -105,7 +111,7 @@ def test_a_query_with_an_unknown_name_keeps_its_row_and_every_row_its_columns(tm
     queries = pd.DataFrame({"id": ["a", "b", "c"], "head": ["e1", "nobody", "e2"], "relation": "r0"})
     with pytest.warns(UserWarning, match="row 1: unknown entity or relation; 1 such rows"):
         found = kg.predict(kg.train(random_kg(), tmp_path, **QUICK), queries, top=2)
-    assert list(found) == ["head", "relation", "tail", "entity", "score", "id"]
+    assert list(found) == ["head", "relation", "tail", "entity", "score", "probability", "id"]
     assert [list(found["id"]), list(found["entity"].isna())] == [list("aabcc"), [False, False, True, False, False]]
 
 
@@ -178,7 +184,7 @@ def test_faults_of_a_run_are_one_line(tmp_path, capsys, monkeypatch):
     assert_fails_in_one_line("train kg Nations --out c --set width=100000", "'width'", capsys)
     monkeypatch.setattr(torch, "save", lambda *_: Path("absent/file").write_text(""))
     with pytest.raises(DetError, match=r"cannot write .*checkpoint"):
-        train_tiny("kg", "d")
+        train_tiny("kg", "d", **EVERY_EPOCH)
 
 
 def test_data_past_a_limit_is_refused(monkeypatch):
@@ -199,7 +205,7 @@ def test_a_large_molecule_gets_a_batch_of_its_own():
 
 def test_a_step_on_many_relations_touches_those_that_it_uses():
     task = kg.run.new_task(random_kg(relations=5000, count=3000), TINY | {"batch_size": 16, "path_length": 2})
-    task.loss(task.batches()[0]).backward()
-    assert len(task.model.query_relations.weight.grad.coalesce().values()) <= 16
-    assert task.model.edge_relations.weight.grad.is_sparse
-    assert len(task.model.paths.counts.keys) <= 2 * 3000
+    loss_of(task, task.batches()[0]).backward()
+    assert len(task.model.det.query_relations.weight.grad.coalesce().values()) <= 16
+    assert task.model.det.edge_relations.weight.grad.is_sparse
+    assert len(task.model.facts.counts.count) <= 2 * 3000

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from conftest import EVERY_EPOCH, TINY, assert_same_weights, random_kg
+from conftest import DET, EVERY_EPOCH, assert_same_weights, random_kg
 
 from det import DetError, kg
 from det.io.files import write_json
@@ -49,7 +49,7 @@ def test_every_model_of_format_1_gives_its_answers(name):
         assert_same_table(kg.neighbors(run, "sodium"), expected["neighbors"])
         found = kg.explain(run, "sodium", "in group", expected["predicted"]["entity"][0], top=99)
         reasons = expected["explained"]
-        effects = dict(zip(reasons["evidence"], reasons["effect"], strict=True))
+        effects = {k: v for k, v in zip(reasons["evidence"], reasons["effect"], strict=True) if abs(v) >= 1e-3}
         assert dict(zip(found["evidence"], found["effect"], strict=True)) == pytest.approx(effects, abs=1e-4)
 
 
@@ -57,9 +57,9 @@ def train(folder, started=None):
     torch.set_num_threads(1)
     graph = random_kg()
     if started:
-        kg.train(graph, folder.with_suffix(".warm"), progress=False, **TINY | {"epochs": 1})
+        kg.train(graph, folder.with_suffix(".warm"), progress=False, **DET | {"epochs": 1})
         started.set()
-    return kg.train(graph, folder, progress=False, **TINY | EVERY_EPOCH | {"epochs": 12})
+    return kg.train(graph, folder, progress=False, **DET | EVERY_EPOCH | {"epochs": 12})
 
 
 def test_training_killed_at_ten_random_moments_resumes_to_the_same_weights(tmp_path, request):
@@ -85,10 +85,10 @@ def test_training_killed_at_ten_random_moments_resumes_to_the_same_weights(tmp_p
 def test_a_truncated_checkpoint_is_named(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr("det.store.runs.store", lambda *_: 1 / 0)
-        kg.train(random_kg(), tmp_path, progress=False, **TINY | EVERY_EPOCH)
+        kg.train(random_kg(), tmp_path, progress=False, **DET | EVERY_EPOCH)
     (tmp_path / "checkpoint.pt").write_bytes((tmp_path / "checkpoint.pt").read_bytes()[:5000])
     with pytest.raises(DetError, match=r"checkpoint\.pt is truncated"):
-        kg.train(random_kg(), tmp_path, progress=False, **TINY | EVERY_EPOCH)
+        kg.train(random_kg(), tmp_path, progress=False, **DET | EVERY_EPOCH)
 
 
 def test_every_model_has_a_stored_run():
@@ -103,11 +103,11 @@ def test_a_run_survives_a_replacement_that_fails_halfway(again, tmp_path, monkey
             raise OSError("No space left on device")
         write_json(path, content)
 
-    old = kg.train(random_kg(), tmp_path, progress=False, **TINY)
+    old = kg.train(random_kg(), tmp_path, progress=False, **DET)
     monkeypatch.setattr("det.store.folders.write_json", full_disk)
     with pytest.raises(OSError, match="No space"):
         if again == "train":
-            kg.train(random_kg(seed=1), tmp_path, overwrite=True, progress=False, **TINY)
+            kg.train(random_kg(seed=1), tmp_path, overwrite=True, progress=False, **DET)
         else:
             kg.update(old, pd.DataFrame([("e1", "r0", "e1")]), tmp_path, overwrite=True)
     assert kg.load_run(tmp_path, "cpu").evaluate() == old.evaluate()

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from conftest import TINY, random_kg
+from conftest import DET, random_kg
 
 from det.kg.task import KGTask
 from det.paper.studies.hops import hop_frequencies
@@ -52,7 +52,7 @@ def test_timing_charges_search_to_det_alone_and_leaves_out_the_warm_up(tmp_path,
 
     monkeypatch.setattr("det.core.device.time.perf_counter", lambda: clock[0])
     monkeypatch.setattr(KGTask, "search", search)
-    timing = time_training("kg", random_kg(), TINY | {"epochs": 5, "search_every": 2}, 2, tmp_path)
+    timing = time_training("kg", random_kg(), DET | {"epochs": 5, "search_every": 2}, 2, tmp_path)
     searches = {model: [times["search"] for times in rounds] for model, rounds in timing["seconds"].items()}
     assert searches == {"structural": [0, 0], "det": [2, 3]}
     assert timing["repeats"] == {"steps": 5, "search": 3}

@@ -15,8 +15,11 @@ import torch
 from det import DetError, kg
 from det.graph.datasets import load_molecules
 from det.io.cells import numbers
+from det.io.delimited import parse
+from det.io.layout import Layout
 from det.io.limits import LIMITS
-from det.io.tables import Layout, read_table
+from det.io.spreadsheets import spreadsheet_csv
+from det.io.tables import read_table
 from det.node.datasets import load_graph
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -57,7 +60,13 @@ def test_every_saving_gives_the_clean_files_data(name, tmp_path):
         assert read(tmp_path / "t.csv").stored().sha256() == clean, saving
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(text.encode()))
     assert read(tmp_path / "t.csv.gz").stored().sha256() == clean
-    assert read(pd.read_csv(EXAMPLES / name)).stored().sha256() == clean
+    frame = pd.read_csv(EXAMPLES / name)
+    frame.to_excel(tmp_path / "t.xlsx", index=False, startrow=2)
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.set_index(frame.columns[0]).to_parquet(tmp_path / "indexed.parquet")
+    frame.to_csv(tmp_path / "unicode.txt", sep="\t", index=False, encoding="utf-16", lineterminator="\r\n")
+    for source in (frame, *(tmp_path / file for file in ("t.xlsx", "t.parquet", "indexed.parquet", "unicode.txt"))):
+        assert read(source).stored().sha256() == clean
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -185,3 +194,31 @@ def test_a_given_split_is_kept_and_a_features_unit_does_not_matter():
     graph, in_feet = (READERS["plots/nodes.csv"](nodes.assign(altitude=nodes["altitude"] * k)) for k in (1, 3.28))
     assert graph.splits.tolist() == [-1 if i % 10 == 9 else (0, 0, 1, 2)[i % 4] for i in range(120)]
     torch.testing.assert_close(graph.values, in_feet.values)
+
+
+def test_reversed_rows_and_a_new_node_keep_the_split():
+    def splits(nodes):
+        graph = READERS["plots/nodes.csv"](nodes)
+        return pd.Series(graph.splits, graph.nodes).sort_index()
+
+    nodes = pd.read_csv(EXAMPLES / "plots/nodes.csv")
+    assert splits(nodes[::-1]).equals(splits(nodes))
+    assert (splits(pd.concat([nodes, nodes.head(1).assign(node="new")])).drop("new") != splits(nodes)).sum() <= 3
+
+
+@pytest.mark.parametrize("label", ["unknown", "Unlabelled"])
+def test_a_label_that_means_none_is_pointed_out(label):
+    with pytest.warns(UserWarning, match=f"'{label}' was read as a class"):
+        READERS["plots/nodes.csv"](pd.read_csv(EXAMPLES / "plots/nodes.csv").fillna({"label": label}))
+
+
+@pytest.mark.parametrize("name", ["=1+1", "@x", "'@x", "''-a", "-1.5e-3", "'quoted'", "+"])
+def test_our_own_output_reads_back(name, tmp_path):
+    (tmp_path / "t.csv").write_text(text := spreadsheet_csv(pd.DataFrame({"x": [name]})))
+    assert read_table(tmp_path / "t.csv", Layout({"x": ["x"]}, 1)).columns["x"] == [name]
+    assert ("'" + name in text) == (name in ("=1+1", "@x", "'@x", "''-a"))
+
+
+def test_commas_inside_a_cell_make_no_columns():
+    text = 'a,b\n1,"' + "," * 1000 + '"\n2,x\n'
+    assert parse("t", text, Layout({"a": ["a"]}, 1))[1].shape[1] == 2

@@ -12,7 +12,6 @@ from det import DetError, kg
 from det.kg import encoding, texts
 from det.kg.config import EncoderConfig
 from det.kg.facts import LINKS
-from det.kg.models.plus import PlusConfig
 
 QUICK = TINY | {"progress": False, "optimizer": "adamw"}
 TOPICS = ["dog", "violin", "volcano", "bread", "bicycle", "planet", "hammer", "rose", "chess", "river"]
@@ -32,7 +31,9 @@ NAMES = pd.DataFrame(
     [(f"e{i}", f"thing {i}", FRAMES[i // 10].format(TOPICS[i % 10])) for i in range(100)],
     columns=["id", "name", "description"],
 )
-pytestmark = pytest.mark.filterwarnings("ignore:.*(the graph lacks|mirror|only in held-out|never saw|has no setting)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(the graph lacks|mirror|only in held-out|never saw|new entities|has no setting)"
+)
 
 
 @pytest.fixture(scope="module")
@@ -131,12 +132,13 @@ def test_an_entity_with_only_a_description_is_asked_about_and_found(tmp_path):
     assert kg.predict(larger, tail="e1", relation="like", top=1)["entity"].tolist() == ["new"]
 
 
-@pytest.mark.parametrize(("linked_again", "hide"), [(True, "edge"), (False, "pair")])
-def test_hide_follows_whether_validation_asks_about_linked_pairs(linked_again, hide):
-    train = [(f"a{i}", relation, f"b{i}") for i in range(50) for relation in "rs"]
-    valid = [(f"a{i}", "t", f"b{i + (not linked_again)}") for i in range(10)]
-    graph = kg.KnowledgeGraph.from_triples(train, valid, valid)
-    assert PlusConfig(model="det+").defaults_for(graph)["hide"] == hide
+def test_a_new_description_of_an_old_entity_is_encoded(tmp_path):
+    with pytest.warns(UserWarning, match="only 10 of the 30 entities have a text"):
+        run = kg.train(random_kg(), tmp_path / "a", names=NAMES.head(10), **QUICK | {"model": "det+text", "epochs": 1})
+        graph = kg.update(run, None, tmp_path / "b", names=NAMES[1:2].assign(id="e2")).task.graph
+    one, two = graph.entities.index("e1"), graph.entities.index("e2")
+    assert (graph.text_vectors != run.task.graph.text_vectors).any(1).nonzero().flatten().tolist() == [two]
+    assert [two, 0, one] in graph.text_links.tolist()
 
 
 def test_the_sampled_softmax_of_the_paths_is_close_to_the_full_one():
@@ -145,7 +147,7 @@ def test_the_sampled_softmax_of_the_paths_is_close_to_the_full_one():
     )
     task.model.eval()
     full = loss_of(task, task.queries[:32, None]).item()
-    task.model.members["paths"].samples = True
+    task.base.members["paths"].samples = True
     assert full != loss_of(task, task.queries[:32, None]).item() == pytest.approx(full, abs=0.03)
 
 

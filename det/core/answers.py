@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from det.errors import DetError
-from det.io.tables import Table, clean
+from det.io.tables import Table
+from det.io.text import clean
 
 
 class Names:

@@ -57,7 +57,7 @@ def split_by_keys(keys: Sequence[Sequence[object]], held_out: int, seed: int) ->
 
 
 def random_split(items: int, held_out: int, seed: int) -> Tensor:
-    """The split number of each item of a benchmark: `held_out` go to validation, as many to test, and the rest to training."""
+    """The split number of each item of a benchmark: `held_out` go to validation, and as many to test."""
     place = torch.randperm(items, generator=torch.Generator().manual_seed(seed))
     return (place < 2 * held_out).long() + (place < held_out)
 

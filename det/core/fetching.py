@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from det.errors import DetError, warn
-from det.io.tables import Layout, Source, read_table
+from det.io.layout import Layout
+from det.io.tables import Source, read_table
 from det.nn.fetching import Adjacency
 
 _PAIRS = Layout({"entity": ("entity", "node"), "neighbor": ("neighbor", "neighbour")}, needed=2, bare=2)

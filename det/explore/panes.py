@@ -31,7 +31,7 @@ def pane(source: Source, item: str, relation: str | None, layer: int, answer: st
 def _entity(source: Source, item: str, relation: str | None, layer: int, answer: str | None) -> Iterator[w.Widget]:
     described, answers = source.look_up("kg", item, relation)[1], entities.answers(source, item, relation)
     asked: str = described["relation"]
-    query = f"({source.names[item]}, {short(source.labels.get(asked, asked))}, ?)"
+    query = f"({source.names[item]}, {short(source.relation_labels.get(asked, asked))}, ?)"
     yield _image(entities.neighborhood(source, item, relation, layer))
     yield _table(f"Top answers to {query}", _ANSWERS, answers.drop(columns="entity").head(6))
     answer = answer or answers["entity"][0]

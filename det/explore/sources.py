@@ -37,6 +37,7 @@ class Source:
     relations: list[str] = field(default_factory=list)  # that can be asked
     molecules: Callable[[], Molecules] | None = None
     evidence: Callable[[str, str, str], pd.DataFrame] | None = None  # for an entity, a relation and an answer
+    relation_labels: dict[str, str] = field(default_factory=dict)
     classes: list[str] = field(default_factory=list)  # their names, if they have any
     target: str = ""  # what a benchmark of molecules predicts
     advice: str = ""  # on how to see what an extract lacks
@@ -103,7 +104,9 @@ def _extract(path: Path) -> Source:
     pipeline = "dvc.yaml" if profile == "gpu" else f"profiles/{profile}/dvc.yaml"
     stage = f"{task}@{path.stem}" if path.parent.name == "records" else f"own@{path.parent.name}"
     command = "make demo" if profile == "demo" else f"dvc repro -f {pipeline}:{stage}"
-    options = {key: value for key, value in record["runs"][0]["settings"].items() if key in ("target", "split")}
+    options = {
+        key: value for key, value in record["runs"][0]["settings"].items() if key in ("target", "split", "split_seed")
+    }
     return Source(
         task,
         {i: labels.get(i, i) for i in entries},
@@ -145,7 +148,15 @@ def _kg_run(folder: Path) -> Source:
     def reasons(entity: str, relation: str, answer: str) -> pd.DataFrame:
         return evidence(task.model.ready(), task.graph, numbers[entity], relations.index(relation), numbers[answer])
 
-    return Source("kg", {id: labels.get(id, id) for id in numbers}, describe, labels, relations, evidence=reasons)
+    return Source(
+        "kg",
+        {id: labels.get(id, id) for id in numbers},
+        describe,
+        labels,
+        relations,
+        evidence=reasons,
+        relation_labels=task.graph.relation_labels(),
+    )
 
 
 def _near(names: list[str]) -> str:

@@ -85,7 +85,7 @@ class _Explorer(w.VBox):
     def _draw(self, changed: w.Widget, entries: list[Entry]) -> None:
         source = _source(entries[0], entries[0].version())
         if changed is self.run:
-            named = [(source.labels.get(r, r).removeprefix("/"), r) for r in source.relations]
+            named = [(source.relation_labels.get(r, r).removeprefix("/"), r) for r in source.relations]
             _offer(self.relation, [("that of one of its edges", None), *named])
             kept = self.match.value
             if kept not in source.names or self.match.label != _label(source, kept):

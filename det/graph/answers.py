@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import torch
 
 from det.core.answers import interval, with_others
-from det.errors import DetError
+from det.errors import DetError, tell
 from det.graph.datasets import require_rdkit
 from det.graph.molecules import Padder
 from det.graph.task import GraphTask
-from det.io.tables import Chosen, Layout, Source, read_table
+from det.io.layout import Layout
+from det.io.tables import Chosen, Source, read_table
 from det.store.runs import Run
 
 
@@ -33,6 +35,8 @@ def predict(run: Run[GraphTask], smiles: Source | Sequence[str | None], *, colum
     parsed, names = dict(canonical_smiles(table)), task.molecules.names or ["prediction"]
     if not parsed:
         raise DetError("none of the SMILES can be read")
+    for heading, positive in task.molecules.positives.items():
+        tell(f"a prediction of '{heading}' is the probability of '{positive}'")
     pad = Padder(encode_smiles((each, 0.0, 0) for each in parsed.values()), task.device)
     values = torch.full((len(table.others), len(names)), torch.nan)
     values[list(parsed)] = task.predict(pad, torch.arange(len(parsed))).view(len(parsed), -1)
@@ -40,7 +44,7 @@ def predict(run: Run[GraphTask], smiles: Source | Sequence[str | None], *, colum
     return with_others(table, pd.DataFrame({"smiles": table.columns["smiles"]} | predictions))
 
 
-def evaluate(run: Run[GraphTask], split: str = "test") -> dict[str, float]:
+def evaluate(run: Run[GraphTask], split: str = "test") -> dict[str, Any]:
     """The MAE or ROC-AUC, its interval, and as a `baseline` that of always giving training's median."""
     task, (predictions, targets) = run.task, run.task.outcomes(split)
     median = task.molecules.targets[task.train].nanmedian(0).values.expand_as(targets).contiguous()

@@ -29,6 +29,11 @@ class GraphConfig(BlockConfig):
     bond_layers: Count = 0
 
     @property
+    def splits_by(self) -> int:
+        """Molecules are split the same way for every seed of training."""
+        return 0 if self.split_seed == "auto" else self.split_seed
+
+    @property
     def label(self) -> str:
         return "det+" if self.walks or self.bond_layers else "det"
 

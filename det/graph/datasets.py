@@ -14,6 +14,7 @@ import torch
 
 from det.core.data import random_split
 from det.errors import DetError
+from det.graph.config import GraphConfig
 from det.graph.molecules import Molecule, Molecules
 from det.io.download import benchmark_named, data_folder, download, unpacking
 from det.io.files import read_tensors, replacing, write_tensors
@@ -26,15 +27,16 @@ DOWNLOADED = {name: name for name in ("ZINC", *_ARCHIVES, _SAMPLE)}  # each with
 _CACHE = "encoded-1.safetensors"  # the number changes with the encoding
 
 
-def load_molecules(data: Source, target: str = "auto", split: str = "random", columns: Chosen = None) -> Molecules:
-    """Load a table of SMILES, or a benchmark by name, downloading it if it is absent. The split is fixed."""
+def load_molecules(data: Source, columns: Chosen = None, **settings: Any) -> Molecules:
+    """Load a table of SMILES, as `settings` say, or a benchmark by name, downloading it if it is absent."""
+    config = GraphConfig.of(settings)
     if isinstance(data, pd.DataFrame) or Path(data).expanduser().is_file():
         require_rdkit()
         from det.graph.reading import read_molecules
 
-        return read_molecules(data, target, split, columns)
+        return read_molecules(data, config, columns)
     name = benchmark_named(data, [*DOWNLOADED, _NCI])
-    if split != "random":
+    if config.split != "random":
         raise DetError(f"{name} has a fixed split; the setting 'split' is for a table of your own")
     folder = data_folder() / name
     if not (folder / _CACHE).exists():

@@ -1,7 +1,7 @@
 """Molecules as a few flat tensors, with Graphormer's encodings of each pair of atoms."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -47,6 +47,7 @@ class Molecules:
     targets: Tensor
     splits: Tensor
     names: Sequence[str] = ()  # of the targets, if there are several
+    positives: Mapping[str, str] = field(default_factory=dict)  # each target's class 1, if the table spelt it otherwise
 
     @classmethod
     def encode(cls, molecules: Sequence[Molecule]) -> Self:
@@ -71,8 +72,9 @@ class Molecules:
         return {"molecules": len(self.sizes), "most_atoms": int(self.sizes.max()), **sizes}
 
     def stored(self) -> Stored:
-        tensors = {key: value for key, value in vars(self).items() if key != "names"}
-        return Stored(tensors, {"names": list(self.names)} if self.names else {})
+        tensors = {key: value for key, value in vars(self).items() if isinstance(value, Tensor)}
+        names = {"names": list(self.names), "positives": dict(self.positives)}
+        return Stored(tensors, {key: value for key, value in names.items() if value})
 
 
 class Padder:

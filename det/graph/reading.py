@@ -1,79 +1,95 @@
 """Reading molecules from a user's table of SMILES. This needs RDKit."""
 
-import random
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 import torch
-from rdkit import Chem
+from rdkit import Chem, rdBase
+from rdkit.Chem.MolStandardize import rdMolStandardize
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
-from det.core.data import random_split
+from det.core.data import split_by_keys
 from det.errors import DetError, warn
+from det.graph.config import GraphConfig
 from det.graph.molecules import Molecules
 from det.graph.smiles import encode_smiles, parse
-from det.io.cells import given_splits, is_number, numbers
+from det.graph.targets import target_headings, target_values, warn_of_inexact
+from det.io.cells import given_splits
+from det.io.layout import Layout
 from det.io.limits import LIMITS
-from det.io.tables import Chosen, Layout, Source, Table, heading_key, read_table
+from det.io.tables import Chosen, Source, Table, read_table
 
 SMILES = {"smiles": ("smiles", "canonicalsmiles", "isomericsmiles", "smile", "smi")}
 ADVICE = "; --columns (columns=) names the column of SMILES"
-_NO_TARGETS = {"id", "index", "name", "no", "num", "cid", "molid", "moleculeid", "compoundid"}
 
 
-def read_molecules(source: Source, target: str, split: str = "random", columns: Chosen = None) -> Molecules:
-    """Split 80/10/10 by canonical SMILES or by scaffold, so that neither is in two splits, or as a column says."""
+def read_molecules(source: Source, config: GraphConfig, columns: Chosen = None) -> Molecules:
+    """Split 80/10/10, so that no molecule or no scaffold is in two splits, or as a column says."""
+    if len(columns.split(",") if isinstance(columns, str) else columns or ()) > 1:
+        raise DetError("--columns (columns=) takes one column of SMILES: a row has one molecule, or a mixture as A.B")
     table = read_table(source, Layout(SMILES | {"split": ("split",)}, needed=1, advice=ADVICE), columns)
     if "smiles" not in table.columns:
         raise DetError(f"{table.name} has no column 'smiles'{ADVICE}")
-    headings = _targets(table, target)
-    values = numbers(table, table.others[headings])
+    headings = target_headings(table, config.target)
+    values, positives = target_values(table, headings, config.objective)
+    targets = [
+        f"the target is '{h}'" + (f", with '{positives[h]}' as class 1" if h in positives else "") for h in headings
+    ]
+    table.tell_origins(*targets, *(f"ignored '{heading}'" for heading in table.others if heading not in headings))
+    warn_of_inexact(table, headings)
     if len(empty := values.isnan().all(1).nonzero()):
         warn(f"{table.place(int(empty[0]))}: '{', '.join(headings):.60}' is missing; left out {len(empty)} such rows")
     canonical = {row: smiles for row, smiles in canonical_smiles(table) if values[row].isfinite().any()}
-    distinct = sorted(set(canonical.values()))
-    if len(distinct) < 10:
-        raise DetError(f"{table.name} has {len(distinct)} distinct molecules with a target; training takes at least 10")
+    distinct = len(set(canonical.values()))
+    if distinct < 10:
+        raise DetError(f"{table.name} has {distinct} distinct molecules with a target; training takes at least 10")
 
-    given = given_splits(table, torch.tensor([row in canonical for row in range(len(values))]))
-    if given is not None and split == "scaffold":
-        raise DetError(f"{table.name} has a column 'split': drop that, or the setting split=scaffold")
-    drawn = (
-        scaffold_split(distinct)
-        if split == "scaffold"
-        else random_split(len(distinct), len(distinct) // 10, 0).tolist()
-    )
-    split_of = dict(zip(distinct, drawn, strict=True))
+    splits = _splits(table, canonical, config)
     rows = [
-        (s, values[row].squeeze().tolist(), split_of[s] if given is None else int(given[row]))
-        for row, s in canonical.items()
+        (s, values[row].squeeze().tolist(), split) for (row, s), split in zip(canonical.items(), splits, strict=True)
     ]
-    if len(distinct) < len(rows):
-        leaked = len({(smiles, number) for smiles, _, number in rows}) - len(distinct)
-        warn(
-            f"{table.name}: {len(rows) - len(distinct)} rows repeat a molecule, {leaked} in another split; all are kept"
-        )
-    molecules = replace(encode_smiles(sorted(rows)), names=headings if len(headings) > 1 else ())
-    for column in molecules.targets[molecules.splits == 0].view(-1, len(headings)).isnan().all(0).nonzero()[:1, 0]:
-        raise DetError(f"{table.name}: no training molecule has a value of '{headings[column]}'")
+    if distinct < len(rows):
+        leaked = len({(smiles, number) for smiles, _, number in rows}) - distinct
+        warn(f"{table.name}: {len(rows) - distinct} rows repeat a molecule, {leaked} in another split; all are kept")
+    molecules = replace(encode_smiles(sorted(rows)), names=headings if len(headings) > 1 else (), positives=positives)
+    untaught = molecules.targets[molecules.splits == 0].view(-1, len(headings)).isnan().all(0)
+    if untaught.any():
+        raise DetError(f"{table.name}: no training molecule has a value of '{headings[untaught.int().argmax()]}'")
     return molecules
 
 
-def scaffold_split(smiles: list[str]) -> list[int]:
-    """Molecules with one Bemis-Murcko scaffold stay together. The commonest train, so held-out ones are rare."""
-    groups = defaultdict(list)
-    for number, molecule in enumerate(smiles):
-        groups[MurckoScaffoldSmiles(molecule)].append(number)
-    shuffled = random.Random(0).sample(list(groups.values()), len(groups))  # or the alphabet would break the ties
-    splits, room = [0] * len(smiles), [len(smiles) - 2 * (len(smiles) // 10), len(smiles) // 10, len(smiles)]
-    largest = max(shuffled, key=len)
-    for group in sorted(shuffled, key=len, reverse=True):
-        split = next(split for split in range(3) if room[split] >= len(group) or group is largest)
-        room[split] -= len(group)
-        for number in group:
-            splits[number] = split
-    return splits
+def _splits(table: Table, canonical: dict[int, str], config: GraphConfig) -> list[int]:
+    given = given_splits(table, torch.tensor([row in canonical for row in range(len(table.others))]))
+    if given is None:
+        return split_molecules(list(canonical.values()), config.split, config.splits_by)
+    if config.split == "scaffold":
+        raise DetError(f"{table.name} has a column 'split': drop that, or the setting split=scaffold")
+    return given[list(canonical)].tolist()
+
+
+def split_molecules(smiles: list[str], by: str, seed: int) -> list[int]:
+    """A molecule's stereoisomers and salts stay with it or, `by` scaffold, all of its Bemis-Murcko scaffold.
+
+    A group that would fill over half of a held-out split trains.
+    """
+    keys = [MurckoScaffoldSmiles(skeleton) if by == "scaffold" else skeleton for skeleton in map(_skeleton, smiles)]
+    sizes, held_out = Counter(keys), len(keys) // 10
+    rare = [row for row, key in enumerate(keys) if sizes[key] <= max(2, held_out / 2)]
+    splits = torch.zeros(len(keys), dtype=torch.long)
+    if len(rare) < 2 * held_out:  # too few: only the commonest is sure to train
+        commonest = max(sorted(sizes), key=sizes.__getitem__)
+        rare = [row for row, key in enumerate(keys) if key != commonest]
+    splits[rare] = split_by_keys([[keys[row]] for row in rare], min(held_out, len(rare) // 2), seed)
+    return splits.tolist()
+
+
+def _skeleton(smiles: str) -> str:
+    """The largest fragment, with no charges, isotopes or stereochemistry."""
+    with rdBase.BlockLogs():
+        parent = rdMolStandardize.ChargeParent(Chem.MolFromSmiles(smiles), skipStandardize=True)
+        flat = Chem.MolToSmiles(parent, isomericSmiles=False)
+    return flat if parse(flat) else smiles
 
 
 def canonical_smiles(table: Table) -> Iterator[tuple[int, str]]:
@@ -89,16 +105,3 @@ def canonical_smiles(table: Table) -> Iterator[tuple[int, str]]:
     if failed:
         first = table.columns["smiles"][failed[0]]
         warn(f"{table.place(failed[0])}: RDKit cannot read the SMILES '{first:.60}'; left out {len(failed)} such rows")
-
-
-def _targets(table: Table, target: str) -> list[str]:
-    """The headings that `target` spells or, for `auto`, the one called target, or else the only column of numbers."""
-    by_key = {heading_key(heading): heading for heading in table.others}
-    for names in (["target" if target == "auto" else target], target.split(",")):  # a heading may hold a comma
-        if (keys := dict.fromkeys(map(heading_key, names))).keys() <= by_key.keys():
-            return [by_key[key] for key in keys]
-    found = [h for key, h in by_key.items() if key not in _NO_TARGETS and any(map(is_number, table.others[h]))]
-    if target != "auto" or len(found) != 1:
-        choice = ", ".join(f"'{heading}'" for heading in found or table.others) or "none"
-        raise DetError(f"{table.name}: choose the columns to predict with --set target=NAME; there are {choice}")
-    return found

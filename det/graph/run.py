@@ -28,7 +28,7 @@ def train(
     """Train on a benchmark, or on a file or DataFrame of SMILES. The other arguments are those of `det.kg.train`."""
     given = config_of(settings)
     with in_turn(resolve(given.device)):
-        molecules = load_molecules(data, given.target, given.split, columns)
+        molecules = load_molecules(data, columns, **settings)
     return train_run("graph", new_task(molecules, settings), molecules, out, overwrite, progress)
 
 

@@ -34,7 +34,8 @@ def parse(smiles: str) -> Chem.Mol | None:
     if not re.fullmatch(r"[!-~]+( \|.*\|)?", smiles):  # RDKit would read up to a space or an accent, and stop there
         return None
     with rdBase.BlockLogs():
-        mol = Chem.MolFromSmiles(smiles)
+        # Atom maps only number a reaction's atoms, but would sway the canonical form and the stereocentres.
+        mol = Chem.MolFromSmiles(re.sub(r":\d+\]", "]", smiles))
     return mol if mol is not None and mol.GetNumAtoms() else None
 
 

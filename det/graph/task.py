@@ -11,7 +11,7 @@ from det.core.data import split_number
 from det.core.device import compiler, resolve, seeded
 from det.core.parallel import processes
 from det.core.trainer import Term
-from det.errors import DetError
+from det.errors import DetError, warn
 from det.graph.config import GraphConfig
 from det.graph.model import GraphModel
 from det.graph.molecules import Batch, Molecules, Padder
@@ -103,14 +103,13 @@ class GraphTask:
 
     def score(self, predictions: Tensor, targets: Tensor) -> float:
         """The mean absolute error, or the ROC-AUC, as a mean over the targets that have one."""
-        if not predictions.isfinite().all():
-            return math.nan
-        pairs = zip(predictions.view(len(targets), -1).T, targets.view(len(targets), -1).T, strict=True)
-        each = [
-            _roc_auc(*pair) if self.metric == "roc_auc" else (pair[0] - pair[1]).abs().double().nanmean()
-            for pair in pairs
-        ]
-        return torch.stack(each).nanmean().item()
+        return self._each_score(predictions, targets).nanmean().item() if predictions.isfinite().all() else math.nan
+
+    def _each_score(self, predictions: Tensor, targets: Tensor) -> Tensor:
+        predictions, targets = predictions.view(len(targets), -1), targets.view(len(targets), -1)
+        if self.metric == "mae":
+            return (predictions - targets).abs().double().nanmean(0)
+        return torch.stack([_roc_auc(*pair) for pair in zip(predictions.T, targets.T, strict=True)])
 
     def evaluate(self, split: str) -> dict[str, float]:
         return self.metrics(split, *self.outcomes(split))
@@ -119,7 +118,14 @@ class GraphTask:
         score = self.score(predictions, targets)
         if math.isnan(score) and split != "valid":  # on validation data, the trainer takes it for divergence
             raise DetError(f"the {split} molecules are all of one class, so they have no ROC-AUC")
-        return {self.metric: score}
+        if not self.molecules.names:
+            return {self.metric: score}
+        each = dict(zip(self.molecules.names, self._each_score(predictions, targets).tolist(), strict=True))
+        if unscored := [name for name, value in each.items() if math.isnan(value)]:
+            warn(
+                f"the {split} molecules have one class or no value of {', '.join(unscored)}, which the mean leaves out"
+            )
+        return {self.metric: score} | {f"{self.metric}/{name}": each[name] for name in each if name not in unscored}
 
     def _by_size(self, sizes: Tensor) -> Iterator[tuple[Tensor, int]]:
         """The places of the molecules of up to 128 atoms, up to 256 and so on, with the most that a batch takes."""

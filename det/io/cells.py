@@ -6,7 +6,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from det.io.tables import MISSING, Table
+from det.io.delimited import MISSING
+from det.io.tables import Table
 
 _NUMBER = r"[+-]?(?=[{mark}]?\d)([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)([{mark}]\d*)?([eE][+-]?\d+)?"
 _CONVENTIONS = {mark: re.compile(_NUMBER.format(mark=mark, group=group)) for mark, group in (".,", ",.")}

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from det.core.answers import check_top, neighbor_table, with_others
 from det.errors import DetError, warn
-from det.io.tables import Chosen, Layout, Source, read_table
+from det.io.tables import Chosen, Source, read_table
 from det.kg.asking import allowed_entities, lookups, warn_of_unknown, with_all_names, with_names
 from det.kg.index import forward_triples
 from det.kg.known import with_known_rescored
@@ -64,7 +64,7 @@ def predict(
         return _answers(task, query, top, known, allowed).reset_index(drop=True)
     if (head, relation, tail) != (None, None, None):
         raise DetError("give either one query or a table of them")
-    table = read_table(queries, Layout(HEADINGS, needed=2, bare=3, advice=TRIPLES.advice), columns)
+    table = read_table(queries, TRIPLES._replace(needed=2), columns)
     rows, ids = pd.DataFrame(table.columns).reindex(columns=list(HEADINGS), fill_value=""), {}
     for row, query in enumerate(rows.to_numpy()):
         try:

@@ -10,15 +10,16 @@ from torch import Tensor
 
 from det.core.answers import Names
 from det.errors import DetError, warn
-from det.io.tables import Chosen, Layout, Source, Table, read_table
+from det.io.layout import Layout
+from det.io.tables import Chosen, Source, Table, read_table
 from det.kg.graph import KnowledgeGraph
-from det.kg.reading import TRIPLES, triples_of
+from det.kg.reading import TRIPLES, triples_of, warn_of_labels
 
 
 @lru_cache(1)
 def lookups(graph: KnowledgeGraph) -> tuple[Names, Names]:
     """For entities and for relations."""
-    return Names(graph.entities, "entity", graph.labels), Names(graph.relations, "relation", graph.labels)
+    return Names(graph.entities, "entity", graph.labels), Names(graph.relations, "relation", graph.relation_labels())
 
 
 def numbered_triples(graph: KnowledgeGraph, source: Source, columns: Chosen = None) -> tuple[Table, list[int], Tensor]:
@@ -28,6 +29,13 @@ def numbered_triples(graph: KnowledgeGraph, source: Source, columns: Chosen = No
     known = [row for row, ids in enumerate(rows) if None not in ids]
     warn_of_unknown(table, known)
     return table, known, torch.tensor([rows[row] for row in known])
+
+
+def triples_of_one_kind(graph: KnowledgeGraph, source: Source, columns: Chosen) -> Tensor:
+    """Those of a table that are all taken for true, or all for false."""
+    table, _, triples = numbered_triples(graph, source, columns)
+    warn_of_labels(table)
+    return triples
 
 
 def warn_of_unknown(table: Table, known: list[int]) -> None:
@@ -40,7 +48,8 @@ def warn_of_unknown(table: Table, known: list[int]) -> None:
 
 def with_names(graph: KnowledgeGraph, table: pd.DataFrame, column: str) -> pd.DataFrame:
     """`table` with a last column that names the ids in `column`, if the graph has names."""
-    return table.assign(name=table[column].map(lambda id: graph.labels.get(id, id))) if graph.labels else table
+    labels = graph.relation_labels() if column == "relation" else graph.labels
+    return table.assign(name=table[column].map(lambda id: labels.get(id, id))) if graph.labels else table
 
 
 def with_all_names(graph: KnowledgeGraph, triples: pd.DataFrame) -> pd.DataFrame:

@@ -37,7 +37,7 @@ def calibrate(model: Reranked, valid: Tensor, negatives: Tensor | None = None) -
 
 
 def _false_triples(model: Reranked, true: Tensor, held_out: TripleIndex) -> dict[str, Tensor]:
-    """Each true triple, with its head or its tail swapped for another entity. None is a fact of training or validation."""
+    """Each true triple, with its head or tail swapped for another entity. None is a training or validation fact."""
     index, forward = model.facts.index, model.facts.index.relations // 2
     turn = torch.arange(len(true), device=true.device)
     source, relation, _ = both_directions(true, forward)[turn + turn % 2 * len(true)].unbind(1)

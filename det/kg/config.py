@@ -31,7 +31,7 @@ class KGConfig(Config):
         return False
 
     def prepared(self, graph: KnowledgeGraph, changed: Sequence[int] = ()) -> KnowledgeGraph:
-        """`graph`, with whatever else the model needs of it. The `changed` entities have new texts since it last was."""
+        """`graph`, with whatever else the model needs of it. The `changed` entities have new texts."""
         return graph
 
     def defaults_for(self, graph: KnowledgeGraph) -> Settings:

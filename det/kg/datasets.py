@@ -72,16 +72,21 @@ def benchmark(data: str | Path, texts: bool = False) -> KnowledgeGraph:
         pykeen = find_spec("pykeen")  # finds the files without the slow import
         if pykeen is None or pykeen.origin is None:
             raise DetError(f"{name} ships inside PyKEEN: pip install pykeen")
-        return read_folder(Path(pykeen.origin).parent / "datasets" / name.lower())
+        return _read_splits(Path(pykeen.origin).parent / "datasets" / name.lower())
     (raw,) = {fetch(f"{name}/raw/{split}.txt").parent for split in SPLITS}
     if name not in _TEXTS:
-        return read_folder(raw)
-    graph = replace(read_folder(raw), labels=_labels(name, raw))
+        return _read_splits(raw)
+    graph = replace(_read_splits(raw), labels=_labels(name, raw))
     if not texts:
         return graph
     file, between = _TEXTS[name]
     rows = dict(line.split("\t", 1) for line in fetch(f"{name}/raw/{file}").read_text(encoding="utf-8").splitlines())
     return replace(graph, texts={id: rows[id].partition(between)[::2] for id in graph.entities if id in rows})
+
+
+def _read_splits(folder: Path) -> KnowledgeGraph:
+    train, valid, test = (read_triples(folder / f"{split}.txt") for split in SPLITS)
+    return KnowledgeGraph.from_triples(train, valid, test)
 
 
 def _inductive(folder: str) -> KnowledgeGraph:

@@ -9,7 +9,7 @@ from torch import Tensor
 from det.core.answers import interval
 from det.errors import DetError, warn
 from det.io.tables import Chosen, Source
-from det.kg.asking import numbered_triples, with_names
+from det.kg.asking import triples_of_one_kind, with_names
 from det.kg.index import both_directions
 from det.kg.ranking import filtered_ranks, rank_metrics
 from det.kg.task import Exam, KGTask
@@ -33,7 +33,7 @@ def evaluate(
     if by not in (None, "relation"):
         raise DetError(f"'by' can only be 'relation', not '{by}'")
     task, graph = run.task, run.task.graph
-    exam = task.exam(split) if triples is None else _own_exam(task, numbered_triples(graph, triples, columns)[2])
+    exam = task.exam(split) if triples is None else _own_exam(task, triples_of_one_kind(graph, triples, columns))
     ranks, baseline = exam.ranks().view(2, -1), frequency_ranks(exam).view(2, -1)
     rows = exam.queries.chunk(2)[0].cpu()
     easy = given_away(rows, exam.model.facts.index.triples().cpu(), graph.tied()).double()

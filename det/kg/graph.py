@@ -71,6 +71,11 @@ class KnowledgeGraph:
     def every_fact(self) -> Tensor:
         return torch.cat([self.train, self.valid, self.test, *([] if self.new_facts is None else [self.new_facts])])
 
+    def relation_labels(self) -> dict[str, str]:
+        """Where an entity and a relation have one id, as when both count from 0, the name is the entity's."""
+        named = (self.labels.keys() & set(self.relations)).difference(self.entities)
+        return {id: self.labels[id] for id in named}
+
     def tied(self) -> Tensor:
         return tied_relations(self.every_fact(), len(self.relations)) if self.ties is None else self.ties
 

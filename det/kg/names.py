@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from det.errors import DetError, warn
-from det.io.tables import Layout, Source, read_table
+from det.io.layout import Layout
+from det.io.tables import Source, read_table
 from det.kg.graph import KnowledgeGraph
 
 _HEADINGS = {

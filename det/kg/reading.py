@@ -1,5 +1,6 @@
 """Reading triples from a user's files or DataFrame, and pointing out what would mislead in them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -8,12 +9,14 @@ import torch
 
 from det.core.data import SPLITS, split_by_keys
 from det.errors import DetError, warn
-from det.io.tables import Chosen, Layout, Source, Table, file_in, heading_key, read_table
+from det.io.cells import is_number
+from det.io.layout import Layout, heading_key
+from det.io.tables import Chosen, Source, Table, file_in, read_table
 from det.kg.graph import KnowledgeGraph, Triple
 from det.kg.ties import given_away, keys_of, tied_relations
 
 HEADINGS = {
-    "head": ("head", "subject", "source", "from", "headentity", "entity1", "h", "s"),
+    "head": ("head", "subject", "source", "from", "headentity", "entity1", "h", "s", ":startid"),
     "relation": (
         "relation",
         "predicate",
@@ -25,14 +28,21 @@ HEADINGS = {
         "p",
         "metaedge",
         "interaction",
+        ":type",
     ),
-    "tail": ("tail", "object", "target", "to", "tailentity", "entity2", "t", "o"),
+    "tail": ("tail", "object", "target", "to", "tailentity", "entity2", "t", "o", ":endid"),
 }
-TRIPLES = Layout(HEADINGS, needed=3, bare=3, advice="; --columns (columns=) names the head, relation and tail")
+TRIPLES = Layout(
+    HEADINGS,
+    needed=3,
+    bare=3,
+    advice="; --columns (columns=) names the head, relation and tail",
+    together=("subject", "predicate", "object"),
+)
 
 
 def read_folder(folder: Path, columns: Chosen = None) -> KnowledgeGraph:
-    """Read the `train`, `valid` and `test` files of `folder`. The splits stay as given, even if they overlap."""
+    """Read a user's `train`, `valid` and `test` files in `folder`. The splits stay as given, even if they overlap."""
     splits = {split: distinct_triples(file_in(folder, split), columns) for split in SPLITS}
     for earlier, later in combinations(SPLITS, 2):
         if leaked := set(splits[later]).intersection(splits[earlier]):
@@ -77,23 +87,48 @@ def triples_of(table: Table) -> list[Triple]:
 def distinct_triples(source: Source, columns: Chosen = None) -> list[Triple]:
     table = read_table(source, TRIPLES, columns)
     triples = triples_of(table)
+    table.tell_origins(*(f"ignored '{heading}'" for heading in table.others))
+    warn_of_labels(table)
     if not columns:
         table.warn_of_others()
-    if not table.has_header:
-        _warn_of_guesses(table)
+    if not (table.has_header or columns):
+        _check_guesses(table)
     if len(distinct := list(dict.fromkeys(triples))) < len(triples):
         warn(f"{table.name}: left out {len(triples) - len(distinct)} duplicate triples")
     return distinct
 
 
-def _warn_of_guesses(table: Table) -> None:
+def warn_of_labels(table: Table) -> None:
+    """Every row counts alike, so a column that marks the false ones must not pass in silence."""
+    for heading, column in table.others.items():
+        if len(values := sorted(set(column))) == 2 and len(column) > 3:
+            cause = f"the ignored column '{heading}' holds only '{values[0]:.20}' and '{values[1]:.20}'"
+            warn(f"{table.name}: {cause}; if it tells true triples from false ones, keep the rows of one kind")
+
+
+def _check_guesses(table: Table) -> None:
+    """With no header, the columns were taken for head, relation and tail."""
     heads, relations, tails = (table.columns[column] for column in HEADINGS)
+    if _is_weighted(heads, relations, tails):
+        cause = "looks like pairs of entities with a weight, and has no relation"
+        raise DetError(f"{table.name} {cause}: add a column of relations, and the header head, relation, tail")
     mentions = sum(column.count(name) for column in (heads, tails) for name in (heads[0], tails[0]))
     lone = relations.count(relations[0]) == 1 and mentions == 2
     like_a_heading = any(heading_key(table.columns[c][0]) in names[:4] for c, names in HEADINGS.items())
     if lone and (like_a_heading or len(set(relations)) < len(relations) / 2):
         warn(f"{table.place(0)} was read as a triple; if it is a header, name the columns head, relation and tail")
-    for column, order in ((tails, "1,3,2"), (heads, "2,1,3")):
-        if len(set(relations)) > 2 * len(set(column)) and len(set(relations) & {*heads, *tails}) > len(set(column)):
-            cause = f"{len(set(relations))} relations, many of them entities too"
+    for column, end, order in ((tails, "tails", "1,3,2"), (heads, "heads", "2,1,3")):
+        if len(set(relations)) > 2 * len(set(column)):
+            cause = f"{len(set(relations))} relations and only {len(set(column))} {end}"
             warn(f"{table.name} has {cause}: if its columns are in another order, say so, as in --columns {order}")
+
+
+def _is_weighted(heads: list[str], middles: list[str], lasts: list[str]) -> bool:
+    """Whether the middle column holds entities, and the last one numbers that are no ids."""
+
+    def mostly(cells: list[str], test: Callable[[str], bool]) -> bool:
+        return 2 * sum(map(test, cells[:1000])) > len(cells[:1000])
+
+    if not mostly(lasts, is_number) or (mostly(heads, is_number) and mostly(lasts, str.isdecimal)):
+        return False
+    return mostly(middles, set(heads).__contains__) or len(set(middles)) > len(set(heads))

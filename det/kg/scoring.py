@@ -9,7 +9,7 @@ from torch import Tensor
 from det.core.answers import with_others
 from det.core.device import seeded
 from det.io.tables import Chosen, Source
-from det.kg.asking import numbered_triples
+from det.kg.asking import numbered_triples, triples_of_one_kind
 from det.kg.calibration import calibrate
 from det.kg.known import hiding_each, holding_splits
 from det.kg.models.reranker import Reranked
@@ -29,7 +29,7 @@ def score(
     task = run.task
     table, rows, asked = numbered_triples(task.graph, triples, columns)
     model = (
-        task.reranked if negatives is None else _recalibrated(task, numbered_triples(task.graph, negatives, columns)[2])
+        task.reranked if negatives is None else _recalibrated(task, triples_of_one_kind(task.graph, negatives, columns))
     )
     scores, probabilities = judged(task, model.over(task.informed), asked.to(task.device))
     found = {"score": scores.numpy(), "probability": probabilities.numpy(), "known": holding_splits(task, asked)}

@@ -25,5 +25,6 @@ class Spelling:
 
 def relation_names(graph: KnowledgeGraph, labelled: bool = False) -> list[str]:
     """By the model's ids: the graph's relations, their reciprocals, and the link from an entity to itself."""
-    names = [graph.labels.get(id, id) if labelled else id for id in graph.relations]
+    labels = graph.relation_labels() if labelled else {}
+    names = [labels.get(id, id) for id in graph.relations]
     return [*names, *(f"{name} (inverse)" for name in names), "(self)"]

@@ -166,6 +166,6 @@ class KGTask:
         return self.exam(split).ranks()
 
     def evaluate(self, split: str, member: KGModel | None = None) -> dict[str, float]:
-        """Filtered MRR, mean rank and Hits@1, 3 and 10, over both directions. A `member` of the model is scored alone."""
+        """Filtered MRR, mean rank and Hits@1, 3 and 10, over both directions, of the model or of one `member`."""
         exam = self.exam(split)
         return rank_metrics(exam._replace(model=member or exam.model).ranks())

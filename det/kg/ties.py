@@ -1,4 +1,4 @@
-"""Triples that give each other away: a triple and its mirror, and those of relations that repeat or invert each other."""
+"""Triples that give each other away: mirrors, and those of relations that repeat or invert each other."""
 
 import numpy as np
 import torch
@@ -6,11 +6,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-_IMPLIED = 0.8  # the share of one relation's pairs that another must have too (as in Akrami et al. 2020)
+_IMPLIED = 0.8  # the share of one relation's pairs that another must have too
 
 
 def tied_relations(triples: Tensor, relations: int) -> Tensor:
-    """For each relation, the first of its group. Two are tied if one's pairs nearly all have the other, in any order."""
+    """For each relation, the first of its group. Two are tied if most of one's pairs have the other, either way."""
     pair = _pairs(triples).unique(return_inverse=True)[1]
     cells = (triples[:, 1] * len(triples) + pair).unique().numpy()
     has = coo_array((np.ones(len(cells)), np.divmod(cells, len(triples))), (relations, len(triples))).tocsr()

@@ -1,4 +1,4 @@
-"""The three ways to tell an encoder whom each node attends to.
+"""The ways to tell an encoder whom each node attends to.
 
 | Layout       | `x`            | Suits                          | Attention weights |
 |--------------|----------------|--------------------------------|-------------------|
@@ -29,7 +29,15 @@ class AllPairs(NamedTuple):
     bias: Tensor | None = None  # [B, heads, n, n], added to the structural encoder's scores
 
 
-Neighborhood = Neighbors | AllPairs | Tensor
+class TypedEdges(NamedTuple):
+    """An `edge_index` whose edges differ in kind. Each shifts its key, and scales and shifts its value."""
+
+    edge_index: Tensor
+    scale: Tensor  # [E, width]
+    shift: Tensor  # [E, width]
+
+
+Neighborhood = Neighbors | AllPairs | TypedEdges | Tensor
 
 
 def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
@@ -45,14 +53,13 @@ def attend_all_pairs(scores: Tensor, values: Tensor, pairs: AllPairs) -> tuple[T
     return (weights @ values).transpose(1, 2).flatten(2), weights
 
 
-def attend_edges(scores: Tensor, values: Tensor, edge_index: Tensor) -> tuple[Tensor, Tensor]:
-    """Sum `values` [N, heads, size] by a softmax of `scores` [E, heads] over the edges into each node."""
-    source, target = edge_index
+def attend_edges(scores: Tensor, values: Tensor, target: Tensor, nodes: int) -> tuple[Tensor, Tensor]:
+    """Sum `values` [E, heads, size] by a softmax of `scores` [E, heads] over the edges into each node."""
     scores = scores.float()
-    zeros = scores.new_zeros(values.shape[:2])
+    zeros = scores.new_zeros(nodes, values.size(1))
     top = zeros.scatter_reduce(0, target[:, None].expand_as(scores), scores.detach(), "amax", include_self=False)
     weights = (scores - top.index_select(0, target)).exp()
     weights = weights / zeros.index_add(0, target, weights).index_select(0, target)
-    messages = (weights[..., None] * values.float().index_select(0, source)).flatten(1)
-    total = messages.new_zeros(len(values), messages.size(1))
+    messages = (weights[..., None] * values).flatten(1)
+    total = messages.new_zeros(nodes, messages.size(1))
     return total.scatter_add(0, target[:, None].expand_as(messages), messages), weights

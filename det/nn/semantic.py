@@ -33,9 +33,12 @@ class SemanticEncoder(Encoder):
         if isinstance(neighbors, AllPairs):
             scores = self.operator.score(x, x, self.heads)
             return attend_all_pairs(scores, _by_head(x, scores).transpose(1, 2), AllPairs(neighbors.mask))
-        source, target = (x.index_select(0, end)[:, None] for end in neighbors)
-        scores = self.operator.score(target, source, self.heads)[:, :, 0, 0]
-        return attend_edges(scores, _by_head(x, scores), neighbors)
+        if not isinstance(neighbors, Tensor) or len(neighbors) != 2:
+            raise ValueError("semantic_index must be an edge index [2, E], such as DETConv.search gives")
+        source, target = neighbors
+        centres, others = x.index_select(0, target)[:, None], x.index_select(0, source)[:, None]
+        scores = self.operator.score(centres, others, self.heads)[:, :, 0, 0]
+        return attend_edges(scores, _by_head(x, scores).float().index_select(0, source), target, len(x))
 
 
 def _by_head(values: Tensor, scores: Tensor) -> Tensor:

@@ -6,7 +6,15 @@ from torch import Tensor, nn
 
 from det.nn.encoder import Encoder
 from det.nn.functional import normalize, to_autocast
-from det.nn.neighbors import AllPairs, Neighborhood, Neighbors, attend_all_pairs, attend_edges, masked_softmax
+from det.nn.neighbors import (
+    AllPairs,
+    Neighborhood,
+    Neighbors,
+    TypedEdges,
+    attend_all_pairs,
+    attend_edges,
+    masked_softmax,
+)
 
 
 class StructuralEncoder(Encoder):
@@ -31,10 +39,12 @@ class StructuralEncoder(Encoder):
         query = query * query.size(-1) ** -0.5
         if isinstance(neighbors, Neighbors):
             return self._attend_from_centre(query, neighbors)
-        key, value = (linear(x).view_as(query) for linear in (self.key, self.value))
-        source, target = neighbors
-        scores = (query.float().index_select(0, target) * key.float().index_select(0, source)).sum(-1)
-        return attend_edges(scores, value, neighbors)
+        source, target = neighbors.edge_index if isinstance(neighbors, TypedEdges) else neighbors
+        key, value = (linear(x).view_as(query).float().index_select(0, source) for linear in (self.key, self.value))
+        if isinstance(neighbors, TypedEdges):
+            scale, shift = neighbors.scale.view_as(key), neighbors.shift.view_as(key)
+            key, value = key + shift, value * scale + shift
+        return attend_edges((query.float().index_select(0, target) * key).sum(-1), value, target, len(x))
 
     def _attend_all_pairs(self, x: Tensor, neighbors: AllPairs) -> tuple[Tensor, Tensor]:
         # One product and one copy serve all three maps.

@@ -35,7 +35,7 @@ class NodeConfig(FetchingConfig):
         return self.labelled("det") if self.model == "det" else self.model
 
 
-def defaults_for(counts: dict[str, int], homophily: float) -> dict[str, Any]:
+def defaults_for(counts: dict[str, int]) -> dict[str, Any]:
     """The defaults that a graph has in place of `NodeConfig`'s, whose heavy dropout suits few nodes of many words."""
     defaults: dict[str, Any] = {}
     if counts["nodes"] >= 5000 or counts["features"] < 100:
@@ -44,6 +44,9 @@ def defaults_for(counts: dict[str, int], homophily: float) -> dict[str, Any]:
         defaults |= {"feature_dropout": 0.2, "node_dropout": 0, "feature_decay": 1e-3}
     if counts["nodes"] >= 50_000 and find_spec("faiss"):
         defaults |= {"quantized_search": True, "shortlist": 96}
-    if homophily < 0.25:  # edges join unlike nodes, so averaging over them would drown a node's own features
-        defaults["hops"] = 0
     return defaults
+
+
+def rival_defaults(config: NodeConfig) -> dict[str, Any]:
+    """Other defaults to try. Where edges join unlike nodes, averaging over them drowns a node's features."""
+    return {"hops": 0}

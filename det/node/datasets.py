@@ -7,11 +7,13 @@ import pandas as pd
 from torch_geometric.data import Data
 from torch_geometric.datasets import Actor, Amazon, KarateClub, Planetoid, WebKB
 
-from det.errors import DetError
+from det.core.data import random_split
+from det.errors import DetError, tell
 from det.io.download import benchmark_named, data_folder, download, unpacking
 from det.io.tables import Source, file_in
 from det.node.graph import NodeGraph
 from det.node.reading import read_graph
+from det.node.tensors import MASKS
 
 NodeData: TypeAlias = str | Path | tuple[Source, Source] | Data
 # Each benchmark's loader. `Actor`, `Texas` and `Wisconsin` keep their ten fixed splits.
@@ -29,7 +31,13 @@ SHA256 = pd.read_csv(Path(__file__).with_name("files.csv"), index_col="file")["s
 def load_graph(data: NodeData, seed: int = 0) -> NodeGraph:
     """A benchmark is downloaded when absent. `seed` draws its split, or picks one of its fixed ones."""
     if isinstance(data, Data):
+        if ignored := sorted(
+            set(data.keys()) - {"x", "y", "edge_index", "adj_t", "adj", "num_nodes", "valid_mask", *MASKS}
+        ):
+            tell(f"the Data: ignored {', '.join(ignored)}")
         return NodeGraph.from_data(data, seed)
+    if not isinstance(data, str | Path | tuple):
+        raise DetError(f"give a folder, a pair of tables or one homogeneous Data, and not a {type(data).__name__}")
     if isinstance(data, tuple):
         return read_graph(data[0], data[1], seed)
     if (path := Path(data).expanduser()).is_file():
@@ -39,7 +47,8 @@ def load_graph(data: NodeData, seed: int = 0) -> NodeGraph:
     name = benchmark_named(data, [*_LOADERS, "KarateClub"])
     graph = KarateClub()[0] if name == "KarateClub" else _benchmark(name)
     if graph.get("train_mask", graph.y).ndim == 1:  # no split, or one that has too few training nodes
-        graph = Data(x=graph.x, edge_index=graph.edge_index, y=graph.y)
+        splits = random_split(graph.num_nodes, graph.num_nodes // 5, seed)
+        graph = Data(graph.x, graph.edge_index, y=graph.y, **{key: splits == n for n, key in enumerate(MASKS)})
     return NodeGraph.from_data(graph, seed)
 
 

@@ -9,8 +9,10 @@ from torch_geometric.data import Data
 
 from det.errors import DetError, warn
 from det.io.cells import given_splits, numbers
-from det.io.tables import Layout, Source, Table, heading_key, read_table
-from det.node.graph import MASKS, NodeGraph
+from det.io.layout import Layout, heading_key
+from det.io.tables import Source, Table, read_table
+from det.node.graph import NodeGraph
+from det.node.tensors import MASKS
 
 _NODES = Layout(
     {"node": ("node", "id", "nodeid", "name"), "label": ("label", "class", "category"), "split": ("split",)},
@@ -18,9 +20,11 @@ _NODES = Layout(
     numeric=True,
 )
 _EDGES = Layout(
-    {"source": ("source", "from", "src", "node1"), "target": ("target", "to", "dst", "node2")}, needed=2, bare=2
+    {"source": ("source", "from", "src", "node1", ":startid"), "target": ("target", "to", "dst", "node2", ":endid")},
+    needed=2,
+    bare=2,
 )
-_MISSING = {"na", "n/a", "nan", "null", "none", "?", "-", "-1"}
+_MISSING = {"na", "n/a", "nan", "null", "none", "?", "-", "-1", "unknown", "unlabelled", "unlabeled", "missing", "tbd"}
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 
 
@@ -32,13 +36,14 @@ def read_graph(nodes: Source, edges: Source, seed: int) -> NodeGraph:
         if number.setdefault(name, row) != row:
             raise table.error(row, f"the node '{name}' has a row already")
     classes, y = _labels(table)
+    table.tell_origins(f"the features are {', '.join(table.others) or 'none':.200}")
     data = Data(x=_features(table), edge_index=_edges(edges, number), y=y, num_nodes=len(y))
     last = table.columns["node"][-1]
     if last.casefold().rstrip(":") in _TOTALS and y[-1] < 0 and number[last] not in data.edge_index:
         raise table.error(-1, f"'{last}' looks like a row of totals, not a node; delete it")
     if (splits := given_splits(table, y >= 0)) is not None:
         data.update({key: splits == split for split, key in enumerate(MASKS)})
-    return replace(NodeGraph.from_data(data, seed), nodes=list(number), classes=classes)
+    return replace(NodeGraph.from_data(data, seed, list(number)), classes=classes)
 
 
 def _labels(table: Table) -> tuple[list[str], Tensor]:
@@ -82,6 +87,7 @@ def _edges(source: Source, number: dict[str, int]) -> Tensor:
         (row, end), count = unknown[0].tolist(), len(unknown[:, 0].unique())
         hint = "" if row or table.has_header else "; a header must say source and target"
         raise table.error(row, f"'{ends[end][row]}' is not among the nodes ({count} edges have an unknown end){hint}")
+    table.tell_origins()
     table.warn_of_others()
     low, high = edge_index.aminmax(dim=0)
     pairs = (low * len(number) + high)[low != high]

@@ -7,7 +7,7 @@ from det.core.config import LEARNED
 from det.core.fetching import fetch_by
 from det.core.parallel import processes
 from det.errors import DetError
-from det.node.config import NodeConfig, defaults_for
+from det.node.config import NodeConfig, defaults_for, rival_defaults
 from det.node.datasets import NodeData, load_graph
 from det.node.graph import NodeGraph
 from det.node.model import NodeDET
@@ -22,12 +22,19 @@ def train(
 ) -> Run[NodeTask]:
     """Train on a benchmark, a folder with `nodes` and `edges` files, a pair of such tables, or a `Data`.
 
-    The seed also draws the 60/20/20 split, unless the data gives one. The other arguments are those of `det.kg.train`.
+    The seed also draws the 60/20/20 split, unless the data gives one. Unless `hops` is given, it is chosen on
+    validation data. The other arguments are those of `det.kg.train`.
     """
     if processes() > 1:
         raise DetError("node classification takes a whole graph in each step, so it cannot run under torchrun")
     graph = load_graph(data, config_of(settings).splits_by)
-    return train_run("node", new_task(graph, settings), graph, out, overwrite, progress)
+    task = new_task(graph, settings)
+    rivals = (
+        []
+        if "hops" in settings or task.config.model != "det"
+        else [new_task(graph, rival_defaults(task.config) | settings)]
+    )
+    return train_run("node", task, graph, out, overwrite, progress, rivals)
 
 
 def load_run(folder: str | Path, device: str = "auto") -> Run[NodeTask]:
@@ -37,7 +44,7 @@ def load_run(folder: str | Path, device: str = "auto") -> Run[NodeTask]:
 
 def new_task(graph: NodeGraph, settings: dict[str, Any]) -> NodeTask:
     """The task on `graph`, with the defaults that suit it under `settings`, and the neighbours that a rule fetches."""
-    defaults = defaults_for(graph.counts(), graph.homophily())
+    defaults = defaults_for(graph.counts())
     if config_of(settings).fetch != LEARNED:  # the fetching loss then has nothing to teach
         defaults["fetch_weight"] = 0
     task = NodeTask(graph, config_of(defaults | settings))

@@ -78,8 +78,8 @@ def migrated_weights(manifest: Content, weights: dict[str, Tensor]) -> dict[str,
     if "+" not in _kg_settings(old)["model"]:
         return weights
     both = old["embeddings"] and any(key.startswith("paths.") for key in weights)
-    shares = torch.tensor([1.0, old["path_weight"]] if both else [1.0])
-    return {_as_member(key): tensor for key, tensor in weights.items()} | {"shares": shares}
+    members = {_as_member(key): tensor for key, tensor in weights.items()}
+    return members | {"shares": torch.tensor([1.0, old["path_weight"]] if both else [1.0])}
 
 
 def _as_member(key: str) -> str:

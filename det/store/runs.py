@@ -4,7 +4,7 @@ import hashlib
 import platform
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from det import __version__
 from det.core import parallel
 from det.core.data import Dataset, Stored
 from det.core.device import advice_on_memory, describe, step_dtype
-from det.core.trainer import Task, backend_of, fit
+from det.core.trainer import History, Task, backend_of, fit
 from det.errors import DetError
 from det.io.files import read_json, read_tensors
 from det.store.folders import CHECKPOINT, GRAPH, MODEL, NAMES, claimed, store, stored_manifest
@@ -43,9 +43,18 @@ class Run(Generic[AnyTask]):
 
 
 def train_run(
-    name: str, task: AnyTask, dataset: Dataset, out: str | Path, overwrite: bool, progress: bool
+    name: str,
+    task: AnyTask,
+    dataset: Dataset,
+    out: str | Path,
+    overwrite: bool,
+    progress: bool,
+    rivals: Sequence[AnyTask] = (),
 ) -> Run[AnyTask]:
-    """Train `task` and store it in the folder `out`, resuming if the same run was cut short there."""
+    """Train `task` and store it in the folder `out`, resuming if the same run was cut short there.
+
+    Any `rivals`, which are the task with other settings, are trained too. The best on validation data is stored.
+    """
     folder, config, data = Path(out).expanduser(), task.config, dataset.stored()
     identity = {"task": name, "settings": config.model_dump(), "data_sha256": data.sha256()}
     identity["code_sha256"] = _code_sha256("core", "nn", name)
@@ -56,11 +65,15 @@ def train_run(
     with claimed(folder, started, overwrite) if first else nullcontext(), advice_on_memory(dict(config)):
         parallel.meet()
         commit = _commit()
-        history = fit(task, folder / CHECKPOINT, progress)
+        fitted = [
+            (task, fit(task, folder / CHECKPOINT, progress)),
+            *((each, fit(each, None, progress)) for each in rivals),
+        ]
+        task, history, trials = _best(fitted)
         manifest = {
             "format": FORMAT,
             "model": config.label,
-            **identity,
+            **identity | {"settings": task.config.model_dump()} | ({"trials": trials} if rivals else {}),
             "counts": dataset.counts(),
             "commit": commit,
             "versions": {"det": __version__, "python": platform.python_version(), "torch": str(torch.__version__)},
@@ -76,6 +89,18 @@ def train_run(
             store(folder, task.model.state_dict(), data, manifest)
     parallel.meet()
     return Run(manifest, task)
+
+
+def _best(fitted: list[tuple[AnyTask, History]]) -> tuple[AnyTask, History, list[dict[str, Any]]]:
+    """The first of the best, with the others' time added to its own. And how each differs, with its score."""
+    scores = [history.curve[history.best_epoch - 1][task.metric] for task, history in fitted]
+    task, history = fitted[scores.index((max if fitted[0][0].higher_is_better else min)(scores))]
+    if others := [sum(other.seconds.values()) for _, other in fitted if other is not history]:
+        history.seconds["other settings"] = sum(others)
+    settings = [each.config.model_dump() for each, _ in fitted]
+    varied = [key for key, value in settings[0].items() if any(other[key] != value for other in settings)]
+    trials = [{"settings": {k: own[k] for k in varied}, "valid": s} for own, s in zip(settings, scores, strict=True)]
+    return task, history, trials
 
 
 def read_contents(folder: Path, manifest: dict[str, Any]) -> Contents:

@@ -33,7 +33,8 @@ def in_words(group: str, index: TripleIndex, query: Tensor, units: list[Tensor],
         shared = ours[torch.isin(ours, theirs)]
         if not len(shared):
             return f"{source} and {answer} share no neighbour"
-        return f"{source} and {answer} share {len(shared)} of their neighbours: {examples(shared[index.degree[shared].argsort()])}"
+        rarest = shared[index.degree[shared].argsort()]
+        return f"{source} and {answer} share {len(shared)} of their neighbours: {examples(rarest)}"
     if group == "ends":
         own = int(index.answer_range(query[:1], query[1:2])[1])
         return f"facts of '{relation}' so far: {own} for {source}, and {len(alike)} for {answer}"

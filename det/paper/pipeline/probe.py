@@ -47,6 +47,12 @@ def probe(task_name: str, settings: dict[str, Any]) -> list[float]:
         outputs = _outputs(task_name, task).flatten()
     numbers = [point[key] for point in curve for key in ("loss", task.metric)]
     numbers += outputs[torch.linspace(0, len(outputs) - 1, _OUTPUTS).long()].tolist()
+    if settings.get("rerank"):  # which so few validation triples leave out of the outputs
+        model = task.reranked
+        numbers += [
+            *model.centre.tolist(),
+            *(float(r(model.centre[None, None], torch.tensor([0]))) for r in model.rankers),
+        ]
     # A few steps leave attention little say in the outputs, so each layer's weights are looked at too.
     return numbers + [weights[weights > 1e-20].log().mean().item() for _, weights in layers]
 

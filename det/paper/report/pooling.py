@@ -55,7 +55,8 @@ def _changes(record: Record, group: list[Record]) -> str:
 def _differing(record: Record, main: Record) -> Record:
     """Leaves out the arm's own switches, what was tuned for each arm, and a setting that either record predates."""
     settings, others = (each["runs"][0]["settings"] for each in (record, main))
-    tuned = {key for each in (record, main) for trial in each.get("trials", []) for key in trial["settings"]}
+    tried = (record, main, record["runs"][0], main["runs"][0])
+    tuned = {key for each in tried for trial in each.get("trials", []) for key in trial["settings"]}
     arm = arm_of(record["model"])
     free = _INCIDENTAL | tuned | set(arm.settings or ()) | set(arm_of(arm.against).settings or ())
     free |= set() if settings.get("semantic", True) and others.get("semantic", True) else _FETCHING
