@@ -14,6 +14,7 @@ from det.cli import main
 from det.kg.shipped import ship
 
 QUICK = TINY | {"progress": False}
+pytestmark = pytest.mark.filterwarnings("ignore:.*(has no setting|new entities)")
 PARENTS = [(f"{family}-{age}", "parent", f"{family}-{age + 1}") for family in range(60) for age in (0, 1)]
 FRIENDS = [(f"{family}-0", "friend", f"{(7 * family + 1) % 60}-{family % 3}") for family in range(60)]
 RULE = [(f"{family}-0", "grandparent", f"{family}-2") for family in range(60)]
@@ -88,7 +89,7 @@ def test_removing_the_top_edge_costs_its_effect_and_more_than_a_random_one(tmp_p
 
 @pytest.mark.parametrize("given", [False, True])
 def test_true_triples_get_a_high_probability_and_false_ones_a_low_one(given, runs):
-    false = [(f"{family}-0", "grandparent", f"{family + 1}-2") for family in range(30)]
+    false = [(f"{family}-0", "grandparent", f"{(family + 1) % 60}-2") for family in [*range(20), *range(50, 60)]]
     asked = pd.DataFrame([*UNSEEN, *false[20:], ("nobody", "parent", "Old")], columns=COLUMNS).assign(note="mine")
     with pytest.warns(UserWarning, match="1 such rows"):
         found = kg.score(kg.load_run(runs / "paths"), asked, pd.DataFrame(false[:20]) if given else None)

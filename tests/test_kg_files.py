@@ -63,7 +63,7 @@ def test_a_csv_from_excel_on_windows(file):
         assert read_triples(file("Zürich;près de;Œuvre €\r\n", encoding="cp1252")) == [("Zürich", "près de", "Œuvre €")]
 
 
-@pytest.mark.parametrize("name", ["Ã©", "§¶†‡ ÿþ", "Ωж東א😀", "\x7f×÷"])
+@pytest.mark.parametrize("name", ["Ã©", "§¶†‡ ÿþ", "Ωж東א😀", "\x7f¬÷"])
 def test_utf_8_is_never_taken_for_another_encoding(name, file):
     assert read_triples(file([(name, "r", "b")])) == [(name, "r", "b")]
 

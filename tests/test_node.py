@@ -132,7 +132,7 @@ def test_twins_share_a_split_and_a_new_node_moves_few():
         torch.cat([data.edge_index + torch.tensor([[a], [b]]) for a in (0, 100) for b in (0, 100)], 1),
         y=data.y.repeat(2),
     )
-    assert torch.equal(*load_graph(twins).splits.view(2, 100)[:, :99])
+    assert torch.equal(*load_graph(twins).splits.view(2, 100)[:, load_graph(data).edge_index[0]])
     fewer = data.subgraph(torch.arange(99))
     assert (load_graph(fewer).splits != load_graph(data).splits[:99]).sum() <= 3
 

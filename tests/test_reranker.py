@@ -97,12 +97,12 @@ def test_walks_and_ends_against_loops_over_the_edges():
         expected.append((1e4 * torch.tensor([[chances[entity] for entity in range(30)]])).log1p() / 4)
     torch.testing.assert_close(_walks(task.model.facts, asked), expected[1:])
     answered = torch.tensor([[sum(relation == 4 for relation, _ in edges[entity]) for entity in range(30)]])
-    torch.testing.assert_close(_ends(task.model.facts, asked)[1], answered.log1p() / 2)
+    torch.testing.assert_close(_ends(task.model.facts, asked)[4], answered.log1p() / 2)
 
 
 def test_only_those_who_lack_a_single_valued_relation_have_room_for_it(run):
     graph, facts = run.task.graph, run.task.model.facts
-    rooms = pd.Series(room(facts, graph.relations.index("born in")), graph.entities)
+    rooms = pd.Series(room(facts, graph.relations.index("born in"))[1], graph.entities)
     born = {head for head, relation, _ in named(graph, "train") if relation == "born in"}
     people = rooms.index.str.startswith("p")
     assert rooms[list(born)].max() < 0.01 > rooms[~people].max()

@@ -43,7 +43,8 @@ def test_every_model_of_format_1_gives_its_answers(name):
     kind, expected = name.split("-")[0], ANSWERS[name]
     task = import_module(f"det.{kind}")
     run = task.load_run(STORED / "format-1" / name, "cpu")
-    assert run.evaluate("test") == pytest.approx(expected["test"], rel=1e-3)
+    scores = run.evaluate("test")
+    assert {metric: scores[metric] for metric in expected["test"]} == pytest.approx(expected["test"], rel=1e-3)
     assert_same_table(task.predict(run, **ASKED[kind]), expected["predicted"])
     if kind == "kg":
         assert_same_table(kg.neighbors(run, "sodium"), expected["neighbors"])

@@ -73,6 +73,7 @@ def test_every_saving_gives_the_clean_files_data(name, tmp_path):
 def test_whatever_the_csv_module_writes_is_read_back(seed, tmp_path):
     draw, pieces = random.Random(seed), [*"aZ7,;\t\"'=<$\\é東א😀 ", "nan", "NA", "007"]
     rows = [[f"{''.join(draw.choices(pieces, k=3)).strip()}." for _ in range(3)] for _ in range(8)]
+    rows = [[re.sub("^'+(?=[=\t])", "", cell).strip() for cell in row] for row in rows]  # those guard a formula
     text = io.StringIO()
     form = {"delimiter": draw.choice("\t;,"), "lineterminator": draw.choice(["\n", "\r\n"])}
     csv.writer(text, quoting=draw.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]), **form).writerows([list("abc"), *rows])

@@ -125,7 +125,8 @@ def _answers(task: KGTask, queries: Tensor, top: int, known: bool, allowed: Tens
             each = zip(source[:, None], relation[:, None], scores, strict=True)
             scores = torch.stack([with_known_rescored(model, *row) for row in each])
         else:
-            scores[task.known.answers(source, relation)] = -torch.inf
+            for facts in (task.known, index):  # an inductive benchmark's second graph is in no split
+                scores[facts.answers(source, relation)] = -torch.inf
             rows = (~torch.isin(relation, with_loops)).nonzero()[:, 0]
             scores[rows, source[rows]] = -torch.inf
         parts.append(scores.masked_fill(~allowed, -torch.inf).topk(min(top, index.entities)))

@@ -13,23 +13,25 @@ from det.kg.models.reranker import Reranked
 from det.kg.ranking import queries_at_once
 
 _TRIPLES = 2000  # the most true ones, and the most false ones of each kind
-_KINDS = {"plausible": 0.5, "typical": 0.35, "random": 0.1, "loop": 0.05}  # each one's share among the false
-_GIVEN = 0.85  # the share of a user's false triples, if there are any
+_DRAWS = 200  # the fewest false ones of each kind
+_KINDS = {"plausible": 0.5, "typical": 0.3, "near": 0.1, "random": 0.05, "loop": 0.05}  # each one's share among the false
+_GIVEN = 0.8  # the share of a user's false triples, if there are any
 _SHARED, _OWN = 3.0, 2.0  # penalties on the weights that all relations share, and on each relation's own
 
 
 @torch.no_grad()
 def calibrate(model: Reranked, valid: Tensor, negatives: Tensor | None = None) -> None:
     true = valid[fixed_sample(len(valid), _TRIPLES).to(valid.device)]
-    false = _false_triples(
-        model, true, TripleIndex(valid, model.facts.index.entities, model.facts.index.relations // 2)
-    )
-    parts = [(true, 1.0), *((false[kind], -share) for kind, share in _KINDS.items())]
+    held_out = TripleIndex(valid, model.facts.index.entities, model.facts.index.relations // 2)
+    false = _false_triples(model, true.repeat(-(-_DRAWS // len(true)), 1), held_out)
+    # A kind counts for less where most of its draws were facts: the rest are then likely to be missing facts too.
+    weights = [torch.full((len(false[kind]),), share) for kind, share in _KINDS.items()]
+    triples, against = torch.cat([true, *(false[kind] for kind in _KINDS)]), F.normalize(torch.cat(weights), p=1, dim=0)
     if negatives is not None:
         given = negatives[fixed_sample(len(negatives), _TRIPLES).to(valid.device)]
-        parts = [parts[0], *((part, (1 - _GIVEN) * share) for part, share in parts[1:]), (given, -_GIVEN)]
-    triples = torch.cat([part for part, _ in parts])
-    signed = torch.cat([torch.full((len(part),), share * len(true) / max(1, len(part))) for part, share in parts])
+        triples = torch.cat([triples, given])
+        against = torch.cat([(1 - _GIVEN) * against, torch.full((len(given),), _GIVEN / len(given))])
+    signed = torch.cat([torch.ones(len(true)), -len(true) * against])
     x = model.centre.new_empty(len(triples), len(model.judge.shared) - 1)
     for form, chosen in model.cross_validated(triples):
         x[chosen] = form.testimony(triples[chosen])
@@ -40,10 +42,11 @@ def _false_triples(model: Reranked, true: Tensor, held_out: TripleIndex) -> dict
     """Each true triple, with its head or tail swapped for another entity. None is a training or validation fact."""
     index, forward = model.facts.index, model.facts.index.relations // 2
     turn = torch.arange(len(true), device=true.device)
-    source, relation, _ = both_directions(true, forward)[turn + turn % 2 * len(true)].unbind(1)
+    source, relation, answer = both_directions(true, forward)[turn + torch.randint_like(turn, 2) * len(true)].unbind(1)
     swaps = {
         "plausible": _drawn_by_score(model, source, relation),
         "typical": _drawn_by_frequency(index, relation),
+        "near": index.edges(answer, 1, random=True).entities[:, 0],
         "random": torch.randint_like(source, index.entities),
         "loop": source,
     }

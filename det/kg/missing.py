@@ -66,7 +66,7 @@ def _promising(model: Reranked, relations: list[int], count: int, tails: Tensor)
     """Rows (source, relation), in both directions, with their room for an answer. They come sorted by relation."""
     forward, queries, rooms = model.facts.index.relations // 2, [], []
     for relation in [*relations, *(number + forward for number in relations)]:
-        own = room(model.facts, relation) if relation < forward else room(model.facts, relation) * tails
+        own = room(model.facts, relation)[1] * (tails | (relation < forward))
         size, source = own.topk(min(count, int(own.count_nonzero())))
         queries.append(torch.stack([source, torch.full_like(source, relation)], 1))
         rooms.append(size)

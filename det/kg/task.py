@@ -60,7 +60,7 @@ class KGTask:
         self.graph, self.config, self.device = graph, config, device
         facts = Facts.of(graph, device)
         self.index, self.queries = facts.index, facts.index.rows()
-        self.known = self.indexed(graph.every_fact())
+        self.known = self.indexed(graph.train, graph.valid, graph.test)
         with seeded(device, config.seed):
             self.base = model_type(facts, config)
             self.model: KGModel = Reranked(self.base) if config.rerank else self.base

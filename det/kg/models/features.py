@@ -17,6 +17,7 @@ _FLOOR = -25.0  # of a log-probability
 _SAMPLE = 48  # edges of an entity, or answers of a query, that are looked at
 _RIVALS = 512  # entities against which the source is scored in the reverse query
 _TEMPERATURES = 0.05, 0.15  # of the softmax that picks the voters
+_NEVER = 1e-3  # stands for a share of 0, which has no logarithm
 _CHUNK = 2048  # reverse queries
 
 
@@ -41,7 +42,7 @@ def group_sizes(opinions: int, tables: int) -> dict[str, int]:
         "reverse": 3 * tables,
         "votes": 2 + 4 * tables,
         "walks": 2,
-        "ends": 7,
+        "ends": 9,
         "linked": 1,
     }
 
@@ -128,25 +129,27 @@ def _walks(facts: Facts, asked: Asked) -> list[Tensor]:
 
 
 def _ends(facts: Facts, asked: Asked) -> list[Tensor]:
-    """What each end has already: answers to this relation, room for more, and edges. And are the two the same?"""
-    index, candidates = facts.index, asked.candidates
-    forth, back = asked.relation, int(index.inverse(torch.tensor(asked.relation)))
-    answers = asked.of_source(facts.counts.column(forth)), facts.counts.column(back)[candidates]
-    degrees = asked.of_source(index.degree), index.degree[candidates]
-    rooms = asked.of_source(room(facts, forth)), room(facts, back)[candidates]
-    is_source = (candidates == asked.source[:, None]).float()
-    return [*(count.log1p() / 2 for count in (*answers, *degrees)), *(value.log() / 3 for value in rooms), is_source]
+    """What each end has already, and whether the two are the same."""
+    forth, back = asked.relation, int(facts.index.inverse(torch.tensor(asked.relation)))
+    columns = [asked.of_source(values) for values in _standing(facts, forth)]
+    columns += [values[asked.candidates] for values in _standing(facts, back)]
+    return [*columns, (asked.candidates == asked.source[:, None]).float()]
 
 
-def room(facts: Facts, relation: int) -> Tensor:
-    """For each entity, about how many answers to `relation` it would lack if as many facts were missing as are known.
+def _standing(facts: Facts, relation: int) -> list[Tensor]:
+    answers, (typical, lacking) = facts.counts.column(relation), room(facts, relation)
+    return [answers.log1p() / 2, facts.index.degree.log1p() / 2, typical.log() / 3, lacking.log() / 3]
 
-    One with a single answer has room as far as others have several. One with none has room as far as entities with its
-    other relations have this one.
+
+def room(facts: Facts, relation: int) -> tuple[Tensor, Tensor]:
+    """For each entity: how usual `relation` is beside its relations, and how many answers to it it may lack.
+
+    The second supposes that as many facts are missing as are known. An entity with a single answer has room as far as
+    others have several, and one with none as far as the relation is usual for it.
     """
     counts, answers = facts.counts, facts.counts.column(relation)
     lone = (answers == 1).sum() / answers.sum().clamp(min=1)
     both = counts.relation.bincount((answers > 0)[counts.entity].float(), facts.index.relations)
-    odds = ((both + 0.01) / (counts.relation.bincount(minlength=len(both)) + 1)).log()
-    typical = (counts.entity.bincount(odds[counts.relation], len(answers)) / counts.kinds.clamp(min=1)).exp()
-    return torch.where(answers == 0, typical * lone, answers - lone * (answers == 1)).float() + 1e-3
+    shares = (both / counts.relation.bincount(minlength=len(both)).clamp(min=1) + _NEVER).log()
+    typical = (counts.entity.bincount(shares[counts.relation], len(answers)) / counts.kinds.clamp(min=1)).exp()
+    return typical, torch.where(answers == 0, typical * lone, answers - lone * (answers == 1)) + _NEVER
