@@ -32,7 +32,7 @@ def growth(scratch: Path) -> Iterator[Row]:
     usual = _molecules(scratch, 1000)
     yield from pair("molecules-at-10x", "graph", _molecules(scratch, 10_000), usual, epochs=1)
     yield from pair("one-large-molecule", "graph", _molecules(scratch, 1000, "C" * 300), usual, epochs=1)
-    few = {"epochs": 1, "max_steps": STEPS, "ranked_triples": 20, "semantic": False, "width": 128}
+    few = {"model": "det", "epochs": 1, "max_steps": STEPS, "ranked_triples": 20, "semantic": False, "width": 128}
     yield from pair("relations-at-1000x", "kg", _triples(scratch, 50_000), _triples(scratch, 50), **few)
 
 

@@ -19,7 +19,7 @@ from det.kg.ranking import filtered_ranks, rank_metrics
 from det.kg.run import new_task
 from det.kg.task import KGTask
 
-PATHS = {"model": "det+inductive", "path_length": 5, "path_edges": 256, "epochs": 1}
+PATHS = {"model": "det+inductive", "path_length": 5, "path_edges": 256, "epochs": 1, "rerank": False}
 PATHS |= {"device": "cpu", "precision": "float32"}  # as the baseline
 GOAL, STEPS = 0.52, (250, 500, 1000, 2000)  # the validation MRR, and the schedules that try for it
 WIDTH, LAYERS, NEGATIVES = 32, 6, 32

@@ -51,6 +51,7 @@ QUICK_DET = QUICK | {  # an entity's edges teach sooner than its embedding, so t
 QUICK_PLUS = QUICK | {  # the paths do nearly all the work, so DET is tiny
     "model": "det+",
     "profiles": False,
+    "rerank": False,
     "width": 16,
     "neighbors": 2,
     "epochs": 1,
@@ -61,7 +62,6 @@ QUICK_PLUS = QUICK | {  # the paths do nearly all the work, so DET is tiny
     "shortlist": 16,
     "path_length": 3,
     "path_edges": 32,
-    "path_weight": 3,
 }
 Score = Callable[[Tensor, Tensor], Tensor]
 

@@ -39,7 +39,7 @@ def paths_at_scale(scratch: Path) -> Iterator[Row]:
 
 def _train(scratch: Path, entities: int, **settings: Any) -> dict[str, Any]:
     data = generated.write(scratch / f"graph-{entities}", entities)
-    info = trained("kg", data, scratch / f"run-{entities}", {"epochs": 1} | settings)
+    info = trained("kg", data, scratch / f"run-{entities}", {"model": "det", "epochs": 1} | settings)
     steps = -(-2 * info["counts"]["train"] // info["settings"]["batch_size"])
     return info | {"step": 1000 * info["seconds"]["steps"] / steps}
 

@@ -23,7 +23,9 @@ def test_a_page_runs(page, tmp_path, monkeypatch, capsys):
         assert main(shlex.split(command.split(" > ")[0])[1:]) == 0
         printed = capsys.readouterr()
         assert printed.out.startswith("{") or printed.out.count("\n") > 2
-        assert "warning" not in re.sub("warning: (. entities occur only in held-out|added 1 new entities)", "", printed.err)
+        assert "warning" not in re.sub(
+            "warning: (. entities occur only in held-out|added 1 new entities)", "", printed.err
+        )
     exec(blocks["python"], {})
 
 

@@ -22,7 +22,8 @@ USES = {
     "smiles": "det('train graph examples/molecules.csv --set target=logp')",
     "large": "det('train kg examples/elements.csv --set quantized_search=true')",
     "excel": "import pandas as p; p.read_csv('examples/elements.csv').to_excel('t.xlsx'); det('train kg t.xlsx')",
-    "parquet": "import pandas as p; p.read_csv('examples/elements.csv').to_parquet('t.parquet'); det('train kg t.parquet')",
+    "parquet": "import pandas as p; p.read_csv('examples/elements.csv').to_parquet('t.parquet')"
+    "; det('train kg t.parquet')",
     "rdf": "open('t.nt', 'w').writelines([f'<x:{n}> <x:r> <x:{n % 5}> .\\n' for n in range(40)]); det('train kg t.nt')",
     "text": "from sentence_transformers import SentenceTransformer",
 }

@@ -53,8 +53,13 @@ def probabilities(run, rows, **options):
     return kg.score(run, pd.DataFrame(rows, columns=COLUMNS), **options)["probability"]
 
 
-def test_it_gains_on_test_triples_over_any_model(tmp_path):
-    run = kg.train(GIVEN, tmp_path, **QUICK | {"model": "det", "rerank": True})
+@pytest.fixture(scope="module")
+def over_det(tmp_path_factory):
+    return kg.train(GIVEN, tmp_path_factory.mktemp("det"), **QUICK | {"model": "det", "rerank": True})
+
+
+def test_it_gains_on_test_triples_over_any_model(over_det):
+    run = over_det
     assert run.info["model"] == "det+"
     assert run.evaluate()["mrr"] > run.task.evaluate("test", run.task.base)["mrr"] + 0.1
 
@@ -62,7 +67,7 @@ def test_it_gains_on_test_triples_over_any_model(tmp_path):
 def test_other_test_triples_give_the_same_weights_and_the_same_shortlist(tmp_path):
     graph = kg.load_graph(GIVEN)
     swapped = replace(graph, test=graph.test.roll(1, 0).where(torch.tensor([True, False, False]), graph.test))
-    settings = QUICK | {"epochs": 1, "validate_every": 1, "path_length": 2, "path_edges": 32}
+    settings = QUICK | {"epochs": 1, "validate_every": 1, "path_length": 1}
     runs = [kg.train(each, tmp_path / str(number), **settings) for number, each in enumerate((graph, swapped))]
     assert runs[0].task.model.helps
     assert_same_weights(*runs)
@@ -94,8 +99,8 @@ def test_walks_and_ends_against_loops_over_the_edges():
         for entity, chance in last.items():
             for _, end in edges[entity]:
                 chances[end] += chance / len(edges[entity]) * ((step, end) != (1, 3))
-        expected.append((1e4 * torch.tensor([[chances[entity] for entity in range(30)]])).log1p() / 4)
-    torch.testing.assert_close(_walks(task.model.facts, asked), expected[1:])
+        expected.append(torch.tensor([[chances[entity] for entity in range(30)]]))
+    torch.testing.assert_close(_walks(task.model.facts, asked.source), expected)
     answered = torch.tensor([[sum(relation == 4 for relation, _ in edges[entity]) for entity in range(30)]])
     torch.testing.assert_close(_ends(task.model.facts, asked)[4], answered.log1p() / 2)
 
@@ -178,8 +183,8 @@ def test_only_candidates_answer(run, folder, tmp_path, capsys):
     }
 
 
-def test_an_explanation_has_the_rerankers_reasons_and_none_without_effect(run):
-    found = kg.explain(run, *next(row for row in MISSING if row[1] == "likes"), top=99)
+def test_an_explanation_has_the_rerankers_reasons_and_none_without_effect(over_det):
+    found = kg.explain(over_det, *next(row for row in MISSING if row[1] == "likes"), top=99)
     assert found["effect"].abs().min() >= 1e-3
     assert found.set_index("kind").at["votes", "evidence"].startswith("of the entities that have dish")
 

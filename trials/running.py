@@ -30,7 +30,7 @@ def _node(data: str, settings: dict[str, Any], folder: Path) -> tuple[Run, Score
 
 def _kg(data: str, settings: dict[str, Any], folder: Path) -> tuple[Run, Scores]:
     trained = kg.train(data, folder, overwrite=True, progress=False, **settings)
-    task, scores = trained.task, {"valid": trained.info["curve"][trained.info["best_epoch"] - 1]["mrr"]}
+    task, scores = trained.task, {"valid": trained.evaluate("valid")["mrr"]}
     if task.model.det is task.model and task.config.semantic:
         with random_neighbors(task.model.semantic_ids, task.index.entities, task.config.seed):
             scores["control"] = task.evaluate("valid")["mrr"]

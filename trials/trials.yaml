@@ -3,6 +3,7 @@ WN18RR:
   task: kg
   data: WN18RR
   base:
+    model: det
     width: 64
     expansion: 1
     epochs: 10
@@ -34,6 +35,7 @@ WN18RR-short:
   task: kg
   data: WN18RR
   base:
+    model: det
     width: 96
     expansion: 1
     epochs: 20
@@ -62,6 +64,7 @@ FB15k-237-short:
   task: kg
   data: FB15k-237
   base: &fb-short
+    model: det
     width: 96
     expansion: 1
     epochs: 4
@@ -123,10 +126,10 @@ ZINC:
 CoDEx-S:
   task: kg
   data: CoDEx-S
-  base: {model: det+, epochs: 10, validate_every: 10}
+  base: {model: det+}
   trials:
-    base: {}
-    no-profiles: {profiles: false}
+    no-semantic: {semantic: false}
+    no-paths: {path_length: 0}
 
 Cora: &nodes
   task: node

@@ -41,7 +41,9 @@ def numbers(table: Table, cells: pd.DataFrame) -> Tensor:
     if wrong.any(axis=None):
         column, row = (places[0] for places in wrong.to_numpy().T.nonzero())
         raise table.error(row, f"'{cells.iat[row, column]!s:.40}' in column '{cells.columns[column]}' {cause}")
-    return torch.tensor((cells if parsed else cells.map(values[mark].get)).to_numpy(float)) + 0.0  # which makes -0 plain 0
+    return (
+        torch.tensor((cells if parsed else cells.map(values[mark].get)).to_numpy(float)) + 0.0
+    )  # which makes -0 plain 0
 
 
 def given_splits(table: Table, needed: Tensor) -> Tensor | None:

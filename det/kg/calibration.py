@@ -14,7 +14,13 @@ from det.kg.ranking import queries_at_once
 
 _TRIPLES = 2000  # the most true ones, and the most false ones of each kind
 _DRAWS = 200  # the fewest false ones of each kind
-_KINDS = {"plausible": 0.5, "typical": 0.3, "near": 0.1, "random": 0.05, "loop": 0.05}  # each one's share among the false
+_KINDS = {
+    "plausible": 0.5,
+    "typical": 0.3,
+    "near": 0.1,
+    "random": 0.05,
+    "loop": 0.05,
+}  # each one's share among the false
 _GIVEN = 0.8  # the share of a user's false triples, if there are any
 _SHARED, _OWN = 3.0, 2.0  # penalties on the weights that all relations share, and on each relation's own
 

@@ -11,7 +11,7 @@ from det.kg.index import TripleIndex, both_directions
 from det.kg.models.reranker import FOLDS, Ranker, Reranked, fold_of
 from det.kg.models.softmax import NEVER
 
-_BATCH, _PASSES, _MOST_STEPS = 64, 8, 800
+_BATCH, _PASSES, _MOST_STEPS = 64, 5, 800
 _LR, _DECAY = 0.01, 0.1
 
 

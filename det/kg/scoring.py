@@ -49,5 +49,5 @@ def _recalibrated(task: KGTask, negatives: Tensor) -> Reranked:
     model = task.reranked.on(task.reranked.facts)
     model.judge = deepcopy(model.judge)
     with seeded(task.device, task.config.seed):
-        calibrate(model, task.graph.valid.to(task.device), negatives.to(task.device))
+        calibrate(model, task.lesson_triples(), negatives.to(task.device))
     return model

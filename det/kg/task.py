@@ -100,12 +100,18 @@ class KGTask:
         """Teach the reranker, then refit."""
         if self.config.rerank:
             with timed(seconds, "reranker", self.device), seeded(self.device, self.config.seed):
-                valid = self.graph.valid[fixed_sample(len(self.graph.valid), self.config.ranked_triples or _LESSONS)]
-                teach(self.reranked, lessons_of(self.reranked, valid.to(self.device)))
-                calibrate(self.reranked, valid.to(self.device))
+                model, valid = self.reranked, self.lesson_triples()
+                self.base.weigh_members(valid)
+                teach(model, lessons_of(model, valid))
+                calibrate(model, valid)
         if self.refitted:
             with timed(seconds, "refit", self.device):
                 self.refitted.load_state_dict(self._trained_on_all().state_dict())
+
+    def lesson_triples(self) -> Tensor:
+        """The validation triples that the reranker learns on."""
+        valid = self.graph.valid
+        return valid[fixed_sample(len(valid), self.config.ranked_triples or _LESSONS)].to(self.device)
 
     def _trained_on_all(self) -> KGModel:
         once = {"rerank": False, "refit": False, "validate_every": self.config.epochs, "ranked_triples": 1}
@@ -124,7 +130,7 @@ class KGTask:
             return self.model.ready()
         with seeded(self.device, self.config.seed):
             model = Reranked(self.base).to(self.device).ready()
-            calibrate(model, self.graph.valid.to(self.device))
+            calibrate(model, self.lesson_triples())
         return model
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -44,10 +45,9 @@ def twin_keys(names: Sequence[str], x: Tensor | None, edge_index: Tensor) -> lis
     (node, feature), bits = x.indices(), x.values().view(torch.int32).long()
     signature = torch.zeros(len(names), dtype=torch.long).index_add_(0, edge_index[0], of_node[edge_index[1]])
     signature.index_add_(0, node, of_feature[feature] * bits)
-    first: dict[int, str] = {}
-    for name, value in sorted(zip(names, signature.tolist(), strict=True)):
-        first.setdefault(value, name)
-    linked = edge_index[0].bincount(minlength=len(names)).tolist()
-    return [
-        first[value] if edges else name for name, value, edges in zip(names, signature.tolist(), linked, strict=True)
-    ]
+    twins = pd.Series(names).groupby(signature.numpy())
+    # Nodes with no edges, or a large group such as a hub's leaves, are alike by their kind and are no copies.
+    are_copies = (edge_index[0].bincount(minlength=len(names)) > 0).numpy() & (
+        twins.transform("size") <= len(names) / 20
+    )
+    return list(twins.transform("min").where(are_copies, pd.Series(names)))

@@ -106,27 +106,9 @@ kg:
       search_every: 8
       validate_every: 8
 
-  # Beyond the paper. Paths take part of the budget, so DET is smaller.
-  WN18RR-plus: &wn-plus
-    data: WN18RR
-    arm: det+
-    schedule: full
-    seeds: [0]
-    settings: &wn-paths {<<: *wn-det, validate_every: 10}
-  WN18RR-plus-no-counts: {<<: *wn-plus, settings: {<<: *wn-paths, answer_counts: false, profiles: false}}
-  FB15k-237-plus: &fb-plus
-    <<: *wn-plus
-    data: FB15k-237
-    settings: &fb-paths
-      <<: *fb-medium
-      width: 128
-      blocks: 1
-      lr: 0.007
-      answer_dropout: 0.2
-      masked_answers: 32
-      validate_every: 16
-  FB15k-237-plus-no-counts: {<<: *fb-plus, settings: {<<: *fb-paths, answer_counts: false, profiles: false}}
-  FB15k-237-plus-hide-edge: {<<: *fb-plus, settings: {<<: *fb-paths, hide: edge}}
+  # Beyond the paper. These have the defaults, but WN18RR's paths are wider and train for longer.
+  WN18RR-plus: {data: WN18RR, arm: det+, schedule: full, seeds: [0], settings: {epochs: 18, path_width: 48, negatives: 2048}}
+  FB15k-237-plus: {data: FB15k-237, arm: det+, schedule: full, seeds: [0]}
   CoDEx-S-plus: {data: CoDEx-S, arm: det+, schedule: full, seeds: [0]}
 
   WN18RR-plus-text: {data: WN18RR, arm: det+text, schedule: full, seeds: [0], settings: {epochs: 8, validate_every: 8}}

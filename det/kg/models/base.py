@@ -66,6 +66,9 @@ class KGModel(nn.Module):
     def opinions_count(self) -> int:
         return 1
 
+    def weigh_members(self, valid: Tensor) -> None:
+        """If the model has several members, choose on these validation triples how much each counts."""
+
     def embedded(self) -> list[Embedded]:
         """The model's embeddings of entities. With them, the reranker finds voters and asks queries in reverse."""
         return []

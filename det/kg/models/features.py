@@ -40,7 +40,7 @@ def group_sizes(opinions: int, tables: int) -> dict[str, int]:
     return {
         "scores": 1 + 2 * opinions,
         "reverse": 3 * tables,
-        "votes": 2 + 4 * tables,
+        "votes": 4 + 4 * tables,
         "walks": 2,
         "ends": 9,
         "linked": 1,
@@ -52,11 +52,12 @@ def features(facts: Facts, asked: Asked, opinions: list[Tensor], tables: list[Em
 
     `opinions` are [B, entities] log-probabilities, and `units` the `tables`, centred and of unit length.
     """
+    walks = _walks(facts, asked.source)
     columns = [
         *_scores(asked, opinions),
         *(column for table in tables for column in _reverse(facts.index, asked, table)),
-        *_votes(facts.index, asked, units),
-        *_walks(facts, asked),
+        *_votes(facts.index, asked, units, walks[:2]),
+        *((1e4 * chance.gather(1, asked.candidates)).log1p() / 4 for chance in walks[1:]),
         *_ends(facts, asked),
         (facts.links(asked.source[:, None], asked.candidates) & ~asked.given_away(facts)).float(),
     ]
@@ -85,8 +86,11 @@ def _reverse(index: TripleIndex, asked: Asked, embedded: Embedded) -> list[Tenso
     return [forth[..., 0] / 4, back / 4, (back - level).clamp(min=_FLOOR) / 4]
 
 
-def _votes(index: TripleIndex, asked: Asked, units: list[Tensor]) -> list[Tensor]:
-    """Entities that are like the source vote, each for its own answers. And is a candidate like the source's own?"""
+def _votes(index: TripleIndex, asked: Asked, units: list[Tensor], walks: list[Tensor]) -> list[Tensor]:
+    """Entities that are like the source vote, each for its own answers. And is a candidate like the source's own?
+
+    Voters are alike by their edges, by their answers, by being near in `walks`, or by their embeddings.
+    """
     source, own = asked.source, index.relation == asked.relation
     voters, voter, answers = index.source[own].unique_consecutive(return_inverse=True, return_counts=True)
     ballots = sparse_matrix(index.target[own], voter, answers[voter].rsqrt(), (index.entities, len(voters)))
@@ -100,6 +104,7 @@ def _votes(index: TripleIndex, asked: Asked, units: list[Tensor]) -> list[Tensor
     by_edges = _sharing(index, *index.edges(source, _SAMPLE, random=False))
     by_answers = _sharing(index, torch.full_like(known, asked.relation), known, exists)
     columns = [tally(shared[:, voters].square()) for shared in (by_edges, by_answers)]
+    columns += [tally(chance[:, voters]) for chance in walks]
     for unit in units:
         likeness = unit[source] @ unit[voters].T
         columns += [tally(((likeness - 1) / temperature).exp()) for temperature in _TEMPERATURES]
@@ -117,15 +122,15 @@ def _sharing(index: TripleIndex, relations: Tensor, targets: Tensor, mask: Tenso
     return shared.scatter_add_(1, sharers.view(len(mask), -1), weights.view(len(mask), -1))
 
 
-def _walks(facts: Facts, asked: Asked) -> list[Tensor]:
-    """The chance that a random walk from the source is at the candidate after two steps, and after three."""
-    index, source = facts.index, asked.source
+def _walks(facts: Facts, source: Tensor) -> list[Tensor]:
+    """[B, entities] each: where a random walk is after one, two and three steps, if it has not come back."""
+    index = facts.index
     query, rows = index.some_edges(source, index.degree[source], random=False)
     one = torch.zeros(index.entities, len(source), device=source.device)
     one.index_put_((index.target[rows], query), 1 / index.degree[source][query], accumulate=True)
     two = facts.random_step @ one
     two[source, torch.arange(len(source), device=source.device)] = 0
-    return [(1e4 * chance.T.gather(1, asked.candidates)).log1p() / 4 for chance in (two, facts.random_step @ two)]
+    return [one.T, two.T, (facts.random_step @ two).T]
 
 
 def _ends(facts: Facts, asked: Asked) -> list[Tensor]:

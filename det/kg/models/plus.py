@@ -1,85 +1,62 @@
-"""DET+: models side by side. Each has a loss of its own, and none sends a gradient into another."""
+"""The models of DET+: which members each has, and the defaults that it takes from the graph."""
 
 import math
-from collections.abc import Iterator
-from typing import Self
-
-import torch
-from torch import Tensor, nn
 
 from det.core.config import Settings
-from det.core.trainer import Term
 from det.kg.config import LARGE
 from det.kg.facts import Facts
 from det.kg.graph import KnowledgeGraph
-from det.kg.models.base import Embedded, Evidence, KGModel
+from det.kg.models.base import KGModel
 from det.kg.models.det import DET, DETConfig
+from det.kg.models.ensemble import Ensemble
 from det.kg.models.paths import PathConfig, Paths, mean_degree
 from det.kg.models.text import TextConfig, TextPaths
-from det.kg.spelling import Spelling
 
+# Under the reranker, a larger DET gains little for its time.
 _SMALL_DET = {
-    "width": 96,
     "expansion": 1,
-    "lr": 0.01,
-    "embedding_lr": 0.015,
-    "muon_every": 2,
     "dropout": 0,
-    "source_dropout": 0.4,
-    "embedding_dropout": 0.25,
     "answer_dropout": 0.1,
     "label_smoothing": 0.25,
     "masked_answers": 32,
     "hide_fetched": True,
+    "muon_every": 2,
+}
+# With few edges an entity, the paths do most of the work.
+_SPARSE = {
+    "width": 64,
+    "lr": 0.012,
+    "embedding_lr": 0.02,
+    "source_dropout": 0.8,
+    "embedding_dropout": 0.15,
+    "shared_queries": 2,
+    "path_queries": 64,
+}
+# With many, DET has edges to fill a large context and a large group of queries, and longer paths reach everything.
+_DENSE = {
+    "width": 96,
+    "lr": 0.01,
+    "embedding_lr": 0.015,
+    "source_dropout": 0.4,
+    "embedding_dropout": 0.25,
+    "neighbors": 32,
+    "shared_queries": 8,
+    "path_length": 2,
+    "path_width": 64,
+    "path_edges": 256,
+}
+_DENSE_AND_LONG = _DENSE | {
+    "width": 128,
+    "lr": 0.007,
+    "embedding_lr": 0.01,
+    "muon_every": 4,
+    "source_dropout": 0.5,
+    "embedding_dropout": 0.3,
+    "answer_dropout": 0.2,
+    "neighbors": 48,
+    "path_queries": 12,
 }
 _WITHOUT_DET = {"lr": 0.01, "embedding_lr": 0.02, "shared_queries": 1}
-
-
-class Ensemble(KGModel):
-    shares: Tensor  # of each member's score
-
-    def __init__(self, facts: Facts, config: PathConfig, members: dict[str, KGModel]) -> None:
-        super().__init__(facts, config)
-        self.members = nn.ModuleDict(members)
-        self.register_buffer("shares", torch.full((len(members),), 1 / len(members)))
-
-    def each(self) -> list[KGModel]:
-        return list(self.members.values())  # type: ignore[arg-type]
-
-    def terms(self) -> list[Term]:
-        return [term for member in self.each() for term in member.terms()]
-
-    def forward(self, source: Tensor, relation: Tensor) -> Tensor:
-        return self.opinions(source, relation)[0]
-
-    def opinions(self, source: Tensor, relation: Tensor) -> list[Tensor]:
-        scores = [member(source, relation) for member in self.each()]
-        if len(scores) == 1:
-            return scores
-        return [torch.tensordot(self.shares, torch.stack(scores), 1), *scores]
-
-    def opinions_count(self) -> int:
-        return 1 if len(self.members) == 1 else 1 + len(self.members)
-
-    def embedded(self) -> list[Embedded]:
-        return [embedded for member in self.each() for embedded in member.embedded()]
-
-    def evidence(self, query: Tensor, spelling: Spelling) -> Iterator[Evidence]:
-        for share, member in zip(self.shares.tolist(), self.each(), strict=True):
-            yield from (piece._replace(effect=share * piece.effect) for piece in member.evidence(query, spelling))
-
-    def on(self, facts: Facts) -> Self:
-        other = super().on(facts)
-        other.members = nn.ModuleDict({name: m.on(facts) for name, m in zip(self.members, self.each(), strict=True)})
-        return other
-
-    @property
-    def det(self) -> DET | None:
-        return self.each()[0].det
-
-    def refresh(self) -> None:
-        for member in self.each():
-            member.refresh()
 
 
 class PlusConfig(TextConfig, DETConfig):
@@ -88,22 +65,16 @@ class PlusConfig(TextConfig, DETConfig):
         return self.labelled("det+text" if self.text_links or self.text_score else "det+")
 
     def defaults_for(self, graph: KnowledgeGraph) -> Settings:
-        """A small DET, trained briefly: under the reranker, a larger one gains little for its time."""
-        defaults, triples = super().defaults_for(graph) | _SMALL_DET, len(graph.train)
-        defaults.setdefault("fetch_weight", 0.1)
-        if mean_degree(graph) >= 16:  # an entity then has edges to fill a large context, and a large group of queries
-            defaults |= {"neighbors": 32, "shared_queries": 8, "path_width": 64, "path_edges": 256}
-        else:
-            defaults |= {"shared_queries": 2, "source_dropout": 0.6}
-        if len(graph.entities) >= LARGE:  # DET's table and its optimiser would leave the paths no memory
-            return defaults | {"width": 64}
+        defaults, triples = {"fetch_weight": 0.1} | super().defaults_for(graph) | _SMALL_DET, len(graph.train)
+        is_dense = mean_degree(graph) >= 16
+        defaults |= (_DENSE_AND_LONG if triples >= 100_000 else _DENSE) if is_dense else _SPARSE
+        if len(graph.entities) >= LARGE:  # a wider table and its optimiser would leave the paths no memory
+            return defaults | {"width": 64, "path_queries": 16}
         batch = min(1024, max(128, 2 ** round(math.log2(triples / 32))))
-        epochs = min(60, max(4, round(_steps(triples) * batch / (2 * triples))))
-        return defaults | {"batch_size": batch, "epochs": epochs, "search_every": -(-epochs // 3)}
-
-
-def _steps(triples: int) -> float:
-    return 900 * max(0.5, triples / 33_000) ** 0.7
+        each_epoch = math.ceil(2 * triples / batch)
+        steps = min(7500 if is_dense else 2400, max(450, 14 * each_epoch))
+        epochs = min(60, max(3, round(steps / each_epoch)))
+        return defaults | {"batch_size": batch, "epochs": epochs, "search_every": math.ceil(epochs / 3)}
 
 
 class Plus(Ensemble):
