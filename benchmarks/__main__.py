@@ -12,7 +12,6 @@ from det.core.device import describe
 
 RESULTS = Path("results/benchmarks.csv")
 PARTS = {
-    "full-attention": steps.against_full_attention,
     "overhead": steps.semantic_overhead,
     "matmul": steps.matrix_product_share,
     "evaluate": evaluation.against_pykeen,

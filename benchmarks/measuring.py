@@ -8,8 +8,6 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
-import torch
-
 from det.core.device import resolve, timed
 from det.paper.pipeline.profile import Profile
 from det.store.folders import read_manifest
@@ -75,10 +73,6 @@ def in_turns(*works: Callable[[], object], repeats: int = 3) -> list[float]:
     """Each one's median seconds, after a round of warm-up. They take turns, so that a drift in speed hits all."""
     rounds = [[seconds(work) for work in works] for _ in range(1 + repeats)]
     return [median(times) for times in zip(*rounds[1:], strict=True)]
-
-
-def autocast(dtype: torch.dtype) -> torch.autocast:
-    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
 
 
 def log(text: str) -> None:

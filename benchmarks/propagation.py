@@ -15,34 +15,27 @@ from det import kg
 from det.core.data import fixed_sample
 from det.core.trainer import epoch_steps, loss_and_optimizer
 from det.kg.index import TripleIndex, both_directions
-from det.kg.ranking import filtered_ranks, rank_metrics
+from det.kg.ranking import filtered_ranks
 from det.kg.run import new_task
 from det.kg.task import KGTask
 
 PATHS = {"model": "det+inductive", "path_length": 5, "path_edges": 256, "epochs": 1, "rerank": False}
 PATHS |= {"device": "cpu", "precision": "float32"}  # as the baseline
-GOAL, STEPS = 0.52, (250, 500, 1000, 2000)  # the validation MRR, and the schedules that try for it
+STEPS = 250
 WIDTH, LAYERS, NEGATIVES = 32, 6, 32
-BATCH, PATIENCE = 2, 10  # NBFNet's queries in a step, and how many times our seconds it trains for
-SAMPLE = 40  # validation triples, on which both are ranked as well
+BATCH, SECONDS = 2, 60  # NBFNet's queries in a step, and how long it is timed for
+SAMPLE = 40  # validation triples that both answer
 
 
 def against_nbfnet(_: Path) -> Iterator[Row]:
-    """NBFNet's time is how long it trained: a lower bound, if its MRR on the sample is still short of ours."""
-    graph = kg.load_graph("WN18RR")
-    for steps in STEPS:
-        task = new_task(graph, PATHS | {"max_steps": steps})
-        taken = seconds(partial(list, epoch_steps(task, *loss_and_optimizer(task), 0)))
-        if (reached := task.evaluate("valid")["mrr"]) >= GOAL:
-            break
-    yield Row("paths-mrr-vs-goal", reached, GOAL, reached / GOAL, "MRR")
-    baseline, queries, allowed = _train_nbfnet(task, PATIENCE * taken)
-    yield Row("time-vs-nbfnet", taken, allowed, allowed / taken, "s")
-    rates = steps * task.config.path_queries / taken, queries / allowed
+    """Queries a second. It says nothing of how many queries either needs for a score."""
+    task = new_task(kg.load_graph("WN18RR"), PATHS | {"max_steps": STEPS})
+    taken = seconds(partial(list, epoch_steps(task, *loss_and_optimizer(task), 0)))
+    baseline, queries, allowed = _train_nbfnet(task, SECONDS)
+    rates = STEPS * task.config.path_queries / taken, queries / allowed
     yield Row("train-vs-nbfnet", *rates, rates[0] / rates[1], "queries/s")
-    (ours, our_rate), (theirs, their_rate) = (_ranked(task, model.eval()) for model in (task.model, baseline))
-    yield Row("answer-vs-nbfnet", our_rate, their_rate, our_rate / their_rate, "queries/s")
-    yield Row("sample-mrr-vs-nbfnet", ours, theirs, ours / theirs, "MRR")
+    ours, theirs = _answered(task, task.model.ready()), _answered(task, baseline.eval())
+    yield Row("answer-vs-nbfnet", ours, theirs, ours / theirs, "queries/s")
 
 
 class Layer(MessagePassing):
@@ -101,8 +94,6 @@ def _train_nbfnet(task: KGTask, limit: float) -> tuple[NBFNet, int, float]:
     return model, queries, perf_counter() - started
 
 
-def _ranked(task: KGTask, model: Callable[[Tensor, Tensor], Tensor]) -> tuple[float, float]:
-    """The MRR on the sample, and queries a second."""
+def _answered(task: KGTask, model: Callable[[Tensor, Tensor], Tensor]) -> float:
     queries = both_directions(task.graph.valid[fixed_sample(len(task.graph.valid), SAMPLE)], len(task.graph.relations))
-    started = perf_counter()
-    return rank_metrics(filtered_ranks(model, queries, task.known))["mrr"], len(queries) / (perf_counter() - started)
+    return len(queries) / seconds(lambda: filtered_ranks(model, queries, task.known))

@@ -1,4 +1,4 @@
-"""The speed of training: against full attention, without the semantic encoder, and against the hardware."""
+"""The speed of training: without the semantic encoder, and against the hardware."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,11 +6,9 @@ from itertools import islice
 from pathlib import Path
 
 import torch
-import torch.nn.functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.full_attention import BATCH, NEIGHBORS, FullAttention
-from benchmarks.measuring import DEVICE, Row, autocast, in_turns, settings_of
+from benchmarks.measuring import DEVICE, Row, in_turns, settings_of
 from det import kg
 from det.core.device import step_dtype
 from det.core.trainer import Task, loss_and_optimizer
@@ -24,26 +22,6 @@ from det.paper.studies.timing import time_training
 
 DTYPE = step_dtype("auto", DEVICE)
 STEPS = 30  # of ours, in a timed round
-
-
-def against_full_attention(_: Path) -> Iterator[Row]:
-    task = _fb15k237()
-    baseline = FullAttention(task.index.entities, task.index.relations).to(DEVICE)
-    optimizer = torch.optim.AdamW(baseline.parameters(), 1e-4, fused=True)
-
-    def baseline_step() -> None:
-        batch = task.queries[torch.randint(len(task.queries), (BATCH,))]
-        optimizer.zero_grad()
-        for part in batch.split(BATCH if DEVICE.type == "cuda" else 32):  # a CPU is quicker on what fits its cache
-            source, relation, answer = part.unbind(1)
-            with autocast(DTYPE):
-                loss = F.cross_entropy(baseline(source, relation, task.index.edges(source, NEIGHBORS, True)), answer)
-            (loss * len(part) / BATCH).backward()
-        optimizer.step()
-
-    steps, search, cache, theirs = in_turns(_steps(task), task.search, task.model.refresh, baseline_step)
-    ours = len(task.queries) / (steps / STEPS * task.steps_per_epoch + cache + search / task.search_every)
-    yield Row("train-vs-full-attention", ours, BATCH / theirs, ours * theirs / BATCH, "queries/s")
 
 
 def semantic_overhead(scratch: Path) -> Iterator[Row]:

@@ -79,6 +79,6 @@ def test_the_readme_repeats_a_table_as_it_stands(name):
 def test_the_docs_give_every_setting_with_its_default(config):
     column = [KGConfig, NodeConfig, GraphConfig].index(config)
     rows = re.findall(r"^\| `(\w+)` \|(.*?)\|(.*?)\|(.*?)\|", (ROOT / "docs/settings.md").read_text("utf-8"), re.M)
-    documented = {key: defaults[column].strip() for key, *defaults in rows if defaults[column].strip()}
+    documented = {key: defaults[column].strip().strip('"') for key, *defaults in rows if defaults[column].strip()}
     assert documented.keys() == config.model_fields.keys()
     assert config.of(documented) == config()

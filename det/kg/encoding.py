@@ -58,7 +58,8 @@ def _run_model(texts: list[str], config: EncoderConfig, revision: str, dtype: to
         model = SentenceTransformer(path.as_posix(), device=str(resolve(config.device)), revision=revision)
     except (OSError, ValueError) as error:
         raise _unloadable(config.text_model, error) from None
-    texts = [config.text_prompt + text for text in texts]
+    if config.text_prompt:  # the command line strips the space that a prompt ends with
+        texts = [f"{config.text_prompt.strip()} {text}" for text in texts]
     vectors = model.to(dtype).encode(texts, batch_size=64, show_progress_bar=True, convert_to_tensor=True)
     return F.normalize(vectors.float(), dim=1).cpu()
 

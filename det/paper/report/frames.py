@@ -19,12 +19,12 @@ def scores(records: list[Record]) -> pd.DataFrame:
     `main` marks the metric by which the task is judged, and `count` is the number of triples behind a part's MRR.
     """
     rows = (
-        (*labels, run["settings"]["seed"], *score, sum(run["seconds"].values()) / 60, run["device"])
+        (*labels, run["settings"]["seed"], *score, sum(run["seconds"].values()) / 60, run["device"], _reranked(run))
         for labels, runs in pool(records).items()
         for run in runs
         for score in _scores(run)
     )
-    table = _frame(rows, [*LABELS, "seed", "split", "metric", "value", "count", "minutes", "device"])
+    table = _frame(rows, [*LABELS, "seed", "split", "metric", "value", "count", "minutes", "device", "reranked"])
     return table.assign(main=table["metric"].isin(["mrr", "accuracy", "mae", "roc_auc"]))
 
 
@@ -92,6 +92,10 @@ def studies(records: list[Record], task: str, model: str | None = None) -> dict[
 def largest(table: pd.DataFrame) -> pd.DataFrame:
     """For each dataset, the rows of its largest budget: gpu before cpu, then `full`, `medium` and `short`."""
     return table[table["size"] == table.groupby("dataset")["size"].transform("max")]
+
+
+def _reranked(run: Record) -> bool:
+    return bool(run["settings"].get("rerank"))
 
 
 def _size(profile: str, schedule: str) -> int:

@@ -1,4 +1,4 @@
-"""The rule that turns an interval into a verdict. It was fixed before the runs that it judges."""
+"""The rule that turns an interval into a verdict."""
 
 from collections.abc import Iterable
 
@@ -11,6 +11,7 @@ from det.paper.report.paper import printed_gain
 from det.paper.report.saving import METRICS, NOT_RUN, figures, listed
 
 YES, NO, UNSURE, MIXED = "reproduced", "not reproduced", "inconclusive", "mixed"
+INCOMPARABLE = "not comparable"
 SMALL_COST = 1.25
 RULE = f"""Each dataset gets its own verdict, from a 95% interval over seeds (Student's; on nodes a seed also draws \
 the split). With fewer than {SEEDS} seeds there is no interval, and the verdict is *{UNSURE}*. A comparison is paired \
@@ -19,9 +20,13 @@ by seed, and comes from the largest budget that has both arms.
 - A **gain** is *{YES}* if its interval lies above zero. Failing that, it is *{NO}* if the interval stops short of the \
 paper's gain, or of zero where the paper prints none.
 - A **score** is *{YES}* if its whole interval is at least as good as the paper's figure, and *{NO}* if it is all worse.
+- A score on **nodes** is *{INCOMPARABLE}*: the paper does not state its splits, and our baselines differ from its too.
 - The **cost** is *{YES}* if the interval of the ratio lies below {SMALL_COST}, which we take for "small", and *{NO}* \
 if it lies above. Its interval is over timed rounds.
-- All else is *{UNSURE}*. A claim that is {YES} on one dataset and not on another is *{MIXED}*."""
+- All else is *{UNSURE}*.
+
+A claim that is {YES} on one dataset and {NO} on another is *{MIXED}*. Otherwise it takes a verdict that at least half of \
+its tests have, and failing that it is *{UNSURE}*."""
 
 
 def gain_verdict(ours: Estimate, paper: float) -> str:
@@ -29,6 +34,8 @@ def gain_verdict(ours: Estimate, paper: float) -> str:
 
 
 def score_verdict(ours: Estimate, paper: float, metric: str) -> str:
+    if metric == "accuracy":
+        return INCOMPARABLE
     margins = sign(metric) * (np.array([ours.low, ours.high]) - paper)
     return YES if (margins >= 0).all() else NO if (margins < 0).all() else UNSURE
 
@@ -38,8 +45,12 @@ def cost_verdict(ours: Estimate) -> str:
 
 
 def overall(verdicts: Iterable[str]) -> str:
-    run = set(verdicts) - {NOT_RUN}
-    return MIXED if {YES, NO} <= run else YES if YES in run else NO if NO in run else UNSURE if run else NOT_RUN
+    run = [verdict for verdict in verdicts if verdict != NOT_RUN]
+    if not run:
+        return NOT_RUN
+    if {YES, NO} <= set(run):
+        return MIXED
+    return next((verdict for verdict in (YES, NO, INCOMPARABLE) if 2 * run.count(verdict) >= len(run)), UNSURE)
 
 
 def judge(scores: pd.DataFrame, model: str, against: str, artifact: str) -> pd.DataFrame:
@@ -66,7 +77,10 @@ def as_text(judged: pd.DataFrame) -> pd.DataFrame:
 def in_words(places: Iterable[str], verdicts: Iterable[str]) -> str:
     """Such as: reproduced on A and B; inconclusive on C."""
     pairs = list(zip(places, verdicts, strict=True))
-    groups = {kind: [place for place, verdict in pairs if verdict == kind] for kind in (YES, NO, UNSURE, NOT_RUN)}
+    groups = {
+        kind: [place for place, verdict in pairs if verdict == kind]
+        for kind in (YES, NO, UNSURE, INCOMPARABLE, NOT_RUN)
+    }
     return "; ".join(f"{kind} on {listed(names)}" for kind, names in groups.items() if names) or NOT_RUN
 
 
