@@ -111,6 +111,8 @@ def test_the_verdict_rules():
     assert [verdicts.cost_verdict(Estimate(x, x - 0.1, x + 0.1)) for x in (1.1, 1.4, 1.2)] == expected
     cases = [yes, "not run"], [no, unsure], [unsure], [yes, no, unsure], ["not run"]
     assert [verdicts.overall(case) for case in cases] == [*expected, "mixed", "not run"]
+    assert verdicts.overall([yes, unsure, unsure]) == verdicts.overall([no, unsure, unsure]) == unsure
+    assert verdicts.overall([verdicts.score_verdict(Estimate(2, 1, 3), 1, "accuracy")]) == "not comparable"
 
 
 def test_a_whole_runs_cost_counts_each_epoch_and_each_search():

@@ -25,8 +25,8 @@ paper's gain, or of zero where the paper prints none.
 if it lies above. Its interval is over timed rounds.
 - All else is *{UNSURE}*.
 
-A claim that is {YES} on one dataset and {NO} on another is *{MIXED}*. Otherwise it takes a verdict that at least half of \
-its tests have, and failing that it is *{UNSURE}*."""
+A claim that is {YES} on one dataset and {NO} on another is *{MIXED}*. Otherwise it takes a verdict that at \
+least half of its tests have, and failing that it is *{UNSURE}*."""
 
 
 def gain_verdict(ours: Estimate, paper: float) -> str:

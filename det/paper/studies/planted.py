@@ -80,7 +80,7 @@ def run_arms(name: str, seed: int, settings: dict[str, Any], folder: Path) -> li
     planted, rows = GRAPHS[name](seed), []
     kind = "node" if isinstance(planted.data, NodeGraph) else "kg"
     for arm in ("structural", "det", "dual-no-fetch", TRUE):
-        chosen = settings | {"seed": seed} | ({} if arm == TRUE else settings_of(arm, kind))
+        chosen = {"model": "det"} | settings | {"seed": seed} | ({} if arm == TRUE else settings_of(arm, kind))
         task: Any = (node_run if kind == "node" else kg_run).new_task(planted.data, chosen)
         if arm == TRUE:
             ids, task.search_every = task.model.semantic_ids, 0
