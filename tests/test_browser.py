@@ -28,7 +28,7 @@ def page():
 @pytest.fixture
 def lab(tmp_path):
     """The address of a JupyterLab on loopback, over a project with two small models."""
-    for name, settings in {"dual": {}, "plain": {"semantic": False}}.items():
+    for name, settings in {"dual": {}, "plain": {"model": "det", "semantic": False}}.items():
         kg.train("Nations", tmp_path / "runs" / name, progress=False, **TINY | settings)
     for file in ("notebooks/explorer.ipynb", "results/cpu/records/WN18RR.json"):
         (tmp_path / file).parent.mkdir(parents=True)
@@ -63,7 +63,7 @@ def test_the_explorer_in_jupyterlab(lab, page):
     (answer,) = page.get_by_label("Answer", exact=True).select_option(index=2)
     expect(page.get_by_text(f"Why {answer}?")).to_have_count(2)
     page.wait_for_function("jupyterapp.shell.currentWidget.model.toJSON().cells.at(-1).outputs[0]?.data")
-    assert page.locator(".widget-image").evaluate_all("images => images.map(image => image.naturalWidth)") == [720, 720]
+    assert page.locator(".widget-image").evaluate_all("images => images.map(image => image.naturalWidth)") == [540, 540]
     assert page.locator("table.det").evaluate_all("tables => tables.every(t => t.getBoundingClientRect().right < 1440)")
 
 

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from conftest import DET
 
+from det import kg
 from det.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -35,3 +37,14 @@ def test_the_tutorials_model_learns(monkeypatch):
     exec("\n".join(cell.source for cell in cells if cell.cell_type == "code"), names)
     assert names["accuracy"] > 0.6
     assert min(names["mrr"].values()) > 0.3
+
+
+def test_the_notebook_for_ones_own_idea_runs(tmp_path):
+    kg.train("UMLS", tmp_path, progress=False, **DET | {"epochs": 1})
+    names, smaller = {}, {"data": "Nations", "settings": DET | {"epochs": 1}, "shipped": tmp_path}
+    for cell in nbformat.read(ROOT / "notebooks/idea.ipynb", 4).cells:
+        if cell.cell_type == "code":
+            exec(cell.source, names)
+            names |= smaller
+    assert names["result"]["low"].notna().tolist() == [True, True, False]
+    assert names["table"]["centre"].nunique() == 100

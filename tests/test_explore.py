@@ -6,11 +6,12 @@ from io import BytesIO
 
 import pandas as pd
 import pytest
-from conftest import TINY, random_data, random_kg, train_tiny
+from conftest import DET, TINY, random_data, random_kg, train_tiny
 from rdkit import Chem
 
 from det import DetError, explore, kg, node
 from det.explore.molecules import _skeleton
+from det.explore.sources import Source, is_called
 from det.graph.smiles import encode_smiles
 from det.paper.recording.kg import extract
 from det.store.records import write_record
@@ -22,7 +23,7 @@ GRAPH = replace(random_kg(), labels=LABELS)
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
     root = tmp_path_factory.mktemp("project")
-    run = kg.train(GRAPH, root / "runs/a-kg", progress=False, **TINY | {"neighbors": 64, "blocks": 2})
+    run = kg.train(GRAPH, root / "runs/a-kg", progress=False, **DET | {"neighbors": 64, "blocks": 2})
     kept = extract(run)
     del kept["entities"]["e9"]
     write_record(root / "results/cpu/records/Toy.json", "Toy", "cpu", "full", [run.info], extract=kept)
@@ -92,7 +93,7 @@ def test_a_nodes_neighbors_come_with_their_classes(root):
     assert sum(bar.get_height() for bar in counts.patches) == len(table) - 1
 
 
-@pytest.mark.parametrize("smiles", ["C", "N#CC(=O)c1ccncc1", "CCO.Cl"])
+@pytest.mark.parametrize("smiles", ["C", "N#CC(=O)c1ccncc1", "CCO.Cl", "C[NH3+].CC(=O)[O-]", "c1cc[nH]c1[N+](=O)[O-]"])
 def test_a_molecule_is_drawn_with_its_own_atoms_and_bonds(smiles):
     molecules = encode_smiles([("CC", 0.0, 1), ("CCC", 0.0, 0), (smiles, 0.0, 1)])
     assert Chem.CanonSmiles(Chem.MolToSmiles(_skeleton(molecules, 1))) == Chem.CanonSmiles(smiles)
@@ -131,6 +132,36 @@ def test_another_model_keeps_the_query_and_a_retrained_one_is_read_again(tmp_pat
     train_tiny("kg", tmp_path / "runs/b", overwrite=True, seed=1)
     ui.text.value = "E7"
     assert before != shown(ui)
+
+
+def test_the_model_beside_has_the_same_data_and_all_its_layers_can_be_reached(tmp_path):
+    train_tiny("kg", tmp_path / "runs/a/seed-0")
+    train_tiny("kg", tmp_path / "runs/a/seed-1", blocks=3, neighbors=2)
+    train_tiny("node", tmp_path / "runs/b")
+    ui = explore.explorer(tmp_path)
+    assert [title for title, _ in ui.other.options][1:] == [f"a/seed-{seed}: DET (your run)" for seed in (0, 1)]
+    ui.other.index = 2
+    ui.layer.value = 3
+    assert ("share in layer 1" in shown(ui), "share in layer 3" in shown(ui)) == (True, True)
+    texts = [text.get_text() for text in explore.neighborhood(explore.load(ui.other.value.path), "e1").axes[0].texts]
+    edges = sum((head, tail).count("e1") for head, _, tail in triples("train"))
+    assert f"Structural neighbours\nlayer 1 of 3\nit reads 2 of its {edges} edges" in texts
+    ui.run.index = 2
+    assert (ui.other.value, len(ui.views.children)) == (None, 1)
+
+
+@pytest.mark.parametrize(("text", "name"), [("new york", "new_york.n.01"), ("Zurich", "Zürich")])
+def test_a_search_ignores_accents_and_underscores(text, name):
+    source = Source("kg", {"1": "york", "2": name}, lambda *_: {})
+    assert explore.search(source, text)["name"][0] == name
+    assert is_called(source, "2", text)
+
+
+def test_the_neighbors_of_many_entities_are_one_table(root):
+    run, source = kg.load_run(root / "runs/a-kg"), explore.load(root / "runs/a-kg")
+    table = explore.neighbors(run, ["e1", "e7"])
+    own = table[table["centre"] == "e7"].drop(columns="centre").reset_index(drop=True)
+    pd.testing.assert_frame_equal(own, explore.neighbors(source, "e7"))
 
 
 def test_nodes_go_by_their_names_and_not_by_their_rows(tmp_path):

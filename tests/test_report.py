@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from conftest import train_tiny
 from nbconvert.filters import markdown2html_mistune
 from scipy import stats
 
+import det
 from det.paper.report import frames, verdicts
 from det.paper.report.intervals import Estimate, bootstrap, paired
 from det.paper.report.saving import Table
@@ -134,3 +136,18 @@ def test_names_stay_text_in_every_form_of_a_table(tmp_path):
     assert (tmp_path / "t.csv").read_text().splitlines()[1:3] == ["'=1+1,-0.5", "<b>,-0.5"]
     latex = (tmp_path / "t.tex").read_text()
     assert all(text in latex for text in (r"\textless{}b\textgreater{}", r"\$x\_1\$", "{}[x]", r"50\% \& \#1"))
+
+
+def test_compare_pairs_runs_by_seed(tmp_path):
+    def runs(name, seeds, **settings):
+        return [train_tiny("graph", tmp_path / f"{name}{seed}", seed=seed, epochs=1, **settings) for seed in seeds]
+
+    mine, plain = runs("a", (2, 0, 1), semantic=False), runs("b", (0, 1, 2))
+    table = det.compare({"my_idea": mine, "det": plain})
+    ours, theirs = ([run.evaluate("valid")["mae"] for run in group] for group in (mine[1:] + mine[:1], plain))
+    expected = np.mean(theirs) - np.mean(ours), *stats.ttest_rel(theirs, ours).confidence_interval()
+    assert table.loc["my_idea", ["gain", "low", "high"]].tolist() == pytest.approx(expected)
+    assert r"my\_idea" in table.latex()
+    assert table.figure().axes[0].get_xlabel() == "Gain in MAE over det (valid)"
+    with pytest.raises(det.DetError, match="the same seeds"):
+        det.compare({"mine": mine[:2], "det": plain})

@@ -1,4 +1,4 @@
-"""The models under a project's root, each with a title that says what it is."""
+"""The models under a project's root, each with a title that tells it from the others."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -7,12 +7,13 @@ from det.io.download import data_folder
 from det.io.files import read_json
 from det.paper.arms import BASELINES, arm_of, label_of
 from det.store.folders import MANIFEST, read_manifest
-from det.store.records import read_record
+from det.store.records import Record, read_record
 
 
 class Entry(NamedTuple):
     title: str
     path: Path
+    data: str  # equal for models of one dataset
     download: str | None = None  # the benchmark that opening it would first have to fetch
 
     def version(self) -> int:
@@ -21,28 +22,32 @@ class Entry(NamedTuple):
 
 
 def catalog(root: Path) -> list[Entry]:
-    """The shipped models, WN18RR's first. Then the user's and the demo's, one seed of each. Then the main records."""
+    """The shipped models, WN18RR's first. Then every run of the user's and the demo's. Then the main records."""
     entries = []
-    shipped = sorted(root.glob(f"results/models/*/{MANIFEST}"), key=lambda path: path.parent.name)
-    for path in sorted(shipped, key=lambda path: "WN18RR" not in path.parent.name):
-        info = read_manifest(path.parent)
+    shipped = sorted(path.parent for path in root.glob(f"results/models/*/{MANIFEST}"))
+    for folder in sorted(shipped, key=lambda folder: "WN18RR" not in folder.name):
+        info = read_manifest(folder)
         name = info["benchmark"]["name"]
-        entries.append(Entry(f"{name}: {arm_of(info['model']).name} (shipped)", path.parent, _absent(name)))
-    for runs, origin in (("runs", "your run"), ("demo/runs", "demo")):
+        entries.append(Entry(f"{name}: {arm_of(label_of(info)).name} (shipped)", folder, _data(info), _absent(name)))
+    for runs, origin in (("runs", "your run"), ("demo/runs/demo", "demo")):
         for path in sorted((root / runs).rglob(MANIFEST)):
-            if "data_sha256" not in (info := read_json(path)):  # another tool's
-                continue
-            parts, model = path.parent.relative_to(root / runs).parts, label_of(info)
-            name = "/".join(part for part in parts if part not in ("seed-0", "candidate-0", "demo"))
-            if model not in BASELINES and not path.parent.match("seed-[1-9]*") and "-timing/" not in name:
-                entries.append(Entry(f"{name}: {arm_of(model).name} ({origin})", path.parent))
+            info, name = read_json(path), path.parent.relative_to(root / runs).as_posix()
+            is_ours = "data_sha256" in info
+            if is_ours and label_of(info) not in BASELINES and "-timing/" not in name:
+                entries.append(Entry(f"{name}: {arm_of(label_of(info)).name} ({origin})", path.parent, _data(info)))
     for path in sorted(root.glob("results/*/records/**/*.json")):
-        record = read_record(path)
+        record, name = read_record(path), path.stem if path.parent.name == "records" else path.parent.name
         headline = record.get("schedule") == "full" and record["model"] in ("det", "det+")
         if record.get("extract") and (headline or record["model"] == "det-text"):
-            title = f"{record['dataset']}: {arm_of(record['model']).name} (a sample, {record['profile']} profile)"
-            entries.append(Entry(title, path, _absent("ZINC") if record["dataset"] == "ZINC" else None))
+            title = f"{name}: {arm_of(record['model']).name} (a sample, {record['profile']} profile)"
+            download = _absent("ZINC") if record["dataset"] == "ZINC" else None
+            entries.append(Entry(title, path, _data(record["runs"][0]), download))
     return entries
+
+
+def _data(info: Record) -> str:
+    """By its sizes, since texts and a split's seed change a dataset's hash."""
+    return str({key: count for key, count in info["counts"].items() if key not in ("train", "valid", "test")})
 
 
 def _absent(benchmark: str) -> str | None:

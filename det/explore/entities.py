@@ -3,18 +3,29 @@
 `relation` is what is asked of it: by default the relation of one of its edges. Add " (inverse)" to ask for heads.
 """
 
+from collections.abc import Iterable
+
 import pandas as pd
 from matplotlib.figure import Figure
 
 from det.errors import DetError
 from det.explore.layers import KINDS, neighbor_table
-from det.explore.sources import Source
+from det.explore.sources import Source, of_run
+from det.kg.task import KGTask
 from det.paper.report import theme
 from det.paper.report.neighborhoods import draw_neighborhood
+from det.store.runs import Run
 
 
-def neighbors(source: Source, entity: str, relation: str | None = None) -> pd.DataFrame:
-    """Both kinds of neighbour, with their semantic scores (Equation 4) and their attention in each layer."""
+def neighbors(source: Source | Run[KGTask], entity: str | Iterable[str], relation: str | None = None) -> pd.DataFrame:
+    """Both kinds of neighbour, with their semantic scores (Equation 4) and their attention in each layer.
+
+    For several entities, a first column `centre` says whose each is.
+    """
+    source = of_run(source) if isinstance(source, Run) else source
+    if not isinstance(entity, str):
+        tables = {centre: neighbors(source, centre, relation) for centre in entity}
+        return pd.concat(tables, names=["centre"]).reset_index("centre").reset_index(drop=True)
     _, described = source.look_up("kg", entity, relation)
     columns = {"entities": "entity", "relations": "relation", "scores": "score"}
     return _named(neighbor_table(described, columns), source)

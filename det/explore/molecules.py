@@ -5,14 +5,17 @@ import torch
 from matplotlib.figure import Figure
 from rdkit import Chem
 from rdkit.Chem import rdDepictor
+from torch_geometric.utils.smiles import x_map
 
 from det.core.data import split_number
 from det.explore.sources import Source
 from det.graph.molecules import Molecules, Padder
 from det.paper.report import theme
 
-# The element of each of ZINC's atom types, which also tell charges and hydrogens apart.
-_ZINC = "C O N F C S Cl O N Br N N N N S I P O N O S P P C P S C P"
+_ZINC = (  # its atom types
+    "C O N F [CH] S Cl [O-] [NH+] Br [NH3+] [NH2+] [N+] [N-] [S-] I P [OH+] [NH-] [O+] [S+] [PH] [PH2] [CH2-] [P+] "
+    "[SH+] [CH-] [PH+]"
+)
 _BONDS = {0: Chem.BondType.SINGLE, 1: Chem.BondType.DOUBLE, 2: Chem.BondType.TRIPLE, 3: Chem.BondType.AROMATIC}
 # The offsets of the lines that draw a bond of each order.
 _STROKES: dict[float, list[float]] = {1.0: [0], 1.5: [0, 0.18], 2.0: [-0.09, 0.09], 3.0: [-0.16, 0, 0.16]}
@@ -45,14 +48,27 @@ def molecule_attention(source: Source, molecule: int | str) -> Figure:
 
 
 def _skeleton(molecules: Molecules, number: int) -> Chem.Mol:
-    """The elements and bonds of a validation molecule, laid out in the plane."""
+    """The atoms and bonds of a validation molecule, laid out in the plane."""
     chosen = (molecules.splits == split_number("valid")).nonzero()[number]
     batch = Padder(molecules, torch.device("cpu"))(chosen, int(molecules.sizes[chosen]))
     atoms, pairs, mol = batch.atoms[0], batch.pairs[0], Chem.RWMol()
-    for kind in atoms[:, 0].tolist():  # ZINC has this one feature; from SMILES, the first is the atomic number
-        mol.AddAtom(Chem.Atom(_ZINC.split()[kind] if atoms.size(1) == 1 else kind))
+    for features in atoms.tolist():
+        mol.AddAtom(_atom(features))
     for a, b in (pairs[..., 0] == 1).triu().nonzero().tolist():
         mol.AddBond(a, b, _BONDS[int(pairs[a, b, 1:5].argmax())])
     mol.UpdatePropertyCache(strict=False)
     rdDepictor.Compute2DCoords(mol)
     return mol
+
+
+def _atom(features: list[int]) -> Chem.Atom:
+    """ZINC has one feature. From SMILES, they are those of torch_geometric's `x_map`."""
+    if len(features) == 1:
+        return Chem.AtomFromSmiles(_ZINC.split()[features[0]])
+    pairs = zip(x_map.items(), features, strict=True)
+    values = {key: known[number] if number < len(known) else 0 for (key, known), number in pairs}
+    atom = Chem.Atom(values["atomic_num"])
+    atom.SetFormalCharge(values["formal_charge"])
+    atom.SetNumExplicitHs(values["num_hs"])
+    atom.SetIsAromatic(values["is_aromatic"])
+    return atom

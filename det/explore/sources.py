@@ -1,6 +1,7 @@
 """What the explorer reads: a run folder, which can describe anything in its data, or the extract in a record."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -17,10 +18,12 @@ from det.graph.molecules import Molecules
 from det.kg.describe import describe as describe_entity
 from det.kg.explaining import evidence
 from det.kg.spelling import relation_names
+from det.kg.task import KGTask
 from det.node.describe import describe as describe_nodes
 from det.paper.arms import BASELINES
 from det.store.folders import read_manifest
 from det.store.records import Record, read_record
+from det.store.runs import Run
 from det.tasks import ITEMS
 
 _TARGETS = {"ZINC": "constrained solubility", "NCI-TPSA": "polar surface area", "PCQM4Mv2-sample": "HOMO-LUMO gap"}
@@ -77,22 +80,29 @@ def load(path: str | Path) -> Source:
 
 def search(source: Source, text: str, top: int = 20) -> pd.DataFrame:
     """The `id` and `name` of the best matches: those that contain `text` or, if none does, those spelt like it."""
-    text, names = text.strip().casefold(), source.names
-    ids = [i for i, name in names.items() if text in name.casefold() or (source.task == "kg" and text == i.casefold())]
+    text, names = _plain(text), source.names
+    ids = [i for i, name in names.items() if text in _plain(name) or (source.task == "kg" and text == _plain(i))]
     if text:
         ids.sort(key=lambda i: (len(names[i]), names[i]))
-        ids.sort(key=lambda i: (not is_called(source, i, text), not names[i].casefold().startswith(text)))
+        ids.sort(key=lambda i: (not is_called(source, i, text), not _plain(names[i]).startswith(text)))
     if not ids:
-        by_name = {name.casefold(): i for i, name in names.items()}
+        by_name = {_plain(name): i for i, name in names.items()}
         ids = [by_name[name] for name in get_close_matches(text, by_name, top)]
     return pd.DataFrame([(i, names[i]) for i in ids[:top]], columns=["id", "name"])
 
 
 def is_called(source: Source, id: str, text: str) -> bool:
     """Whether `text` is this one's name, its id, or the word of a WordNet name such as dog.n.01."""
-    name = source.names[id].casefold()
+    name = _plain(source.names[id])
     word = re.sub(r"\.[a-z]\.\d\d$", "", name)
-    return text.casefold() in (name, word) or (source.task == "kg" and text.casefold() == id.casefold())
+    return _plain(text) in (name, word) or (source.task == "kg" and _plain(text) == _plain(id))
+
+
+def _plain(text: str) -> str:
+    """As people type it: in any case, with no accents, and with spaces for underscores."""
+    if not text.isascii():
+        text = "".join(sign for sign in unicodedata.normalize("NFKD", text) if not unicodedata.combining(sign))
+    return text.casefold().replace("_", " ").strip()
 
 
 def _extract(path: Path) -> Source:
@@ -123,7 +133,7 @@ def _run(folder: Path) -> Source:
     if info["model"] in BASELINES:
         raise DetError(f"{folder} holds a baseline, which has no semantic attention")
     if info["task"] == "kg":
-        return _kg_run(folder)
+        return of_run(kg.load_run(folder, "cpu"))
     if info["task"] == "node":
         nodes = node.load_run(folder, "cpu").task
         names = {str(number): name for number, name in enumerate(nodes.graph.node_names())}
@@ -134,8 +144,8 @@ def _run(folder: Path) -> Source:
     return Source("graph", names, lambda i, _: describe_molecule(task, int(i)), **more)
 
 
-def _kg_run(folder: Path) -> Source:
-    task = kg.load_run(folder, "cpu").task
+def of_run(run: Run[KGTask]) -> Source:
+    task = run.task
     labels, relations = dict(task.graph.labels), relation_names(task.graph)[:-1]
     numbers = {id: number for number, id in enumerate(task.graph.entities)}
 

@@ -10,6 +10,7 @@ import ipywidgets as w
 
 from det.errors import DetError
 from det.explore.catalog import Entry, catalog
+from det.explore.layers import KINDS
 from det.explore.panes import pane
 from det.explore.sources import Source, is_called, load, search
 
@@ -37,12 +38,9 @@ def _source(entry: Entry, version: int) -> Source:
 class _Explorer(w.VBox):
     def __init__(self, entries: list[Entry]) -> None:
         wide, options = {"width": "48%"}, [(entry.title, entry) for entry in entries]
-        data = entries[0].title.partition(":")[0]
-        twin = next(
-            (entry for entry in entries[1:] if entry.path.is_dir() and entry.title.startswith(f"{data}:")), None
-        )
+        self.entries = entries
         self.run = w.Dropdown(options=options, description="Model", layout=wide)
-        self.other = w.Dropdown(options=[("no other", None), *options], value=twin, description="Beside", layout=wide)
+        self.other = w.Dropdown(options=[("no other", None)], description="Beside", layout=wide)
         self.text = w.Text(description="Search", placeholder="a name, then Enter", continuous_update=False, layout=wide)
         self.match, self.relation, self.answer = (
             w.Dropdown(description=name, layout=wide) for name in ("Matches", "Relation", "Answer")
@@ -58,8 +56,10 @@ class _Explorer(w.VBox):
     def _update(self, changed: w.Widget) -> None:
         if self.busy:  # setting one control's options changes its value too
             return
-        entries = [entry for entry in (self.run.value, self.other.value) if entry]
         self.busy, self.note.value = True, ""
+        if changed is self.run:
+            self._offer_others()
+        entries = [entry for entry in (self.run.value, self.other.value) if entry]
         if absent := [entry for entry in entries if entry.download and entry.download not in self.fetched]:
             self.note.value = f"Downloading {absent[0].download}, once. Meanwhile you can pick another model."
             self.views.children, self.busy = [], False
@@ -72,6 +72,14 @@ class _Explorer(w.VBox):
             self.note.value, self.views.children = escape(str(error)), []
         finally:
             self.busy = False
+
+    def _offer_others(self) -> None:
+        """Only a model of the same data can stand beside. A shipped one opens beside another that is shipped."""
+        chosen, kept = self.run.value, self.other.value
+        others = [entry for entry in self.entries if entry.data == chosen.data]
+        _offer(self.other, [("no other", None), *((entry.title, entry) for entry in others)])
+        if kept not in others and chosen.title.endswith("(shipped)"):
+            self.other.value = next((e for e in others if e != chosen and e.title.endswith("(shipped)")), None)
 
     def _download(self, entry: Entry) -> None:
         try:
@@ -101,13 +109,17 @@ class _Explorer(w.VBox):
             if changed not in (self.answer, self.layer, self.other):
                 self.answer.options = []
             _offer(self.answer, [(source.labels.get(id, id), id) for id in described["answers"]["entities"]])
-            _offer(self.layer, [(str(n + 1), n + 1) for n in range(max(1, len(described["structural"]["attention"])))])
+            layers = max(_layers(_source(entry, entry.version()), item) for entry in entries)
+            _offer(self.layer, [(str(number), number) for number in range(1, layers + 1)])
         for entry in entries if item is not None else ():
             try:
-                views = list(pane(_source(entry, entry.version()), item, relation, self.layer.value, self.answer.value))
+                asked = item, relation, self.layer.value, self.answer.value
+                views = list(pane(_source(entry, entry.version()), *asked, narrow=len(entries) > 1))
             except (DetError, KeyError) as error:
                 views = [w.HTML(escape(str(error)) if isinstance(error, DetError) else "This model has other data.")]
-            panes.append(w.VBox([w.HTML(f"<h3>{escape(entry.title)}</h3>"), *views], layout={"width": "49%"}))
+            panes.append(
+                w.VBox([w.HTML(f"<h3>{escape(entry.title)}</h3>"), *views], layout={"width": f"{98 // len(entries)}%"})
+            )
         self.views.children = panes
 
     def _search(self, source: Source) -> None:
@@ -119,6 +131,12 @@ class _Explorer(w.VBox):
         self.match.index = 0 if exact else None
         if not exact:
             self.note.value = escape(source.lacks(text) + " Pick one of the matches." * (len(found) > 0))
+
+
+def _layers(source: Source, item: str) -> int:
+    """Of the kind that the model has more of."""
+    described = source.describe(item, None) if item in source.names else {}
+    return max([1, *(len(described[kind]["attention"]) for kind in KINDS if kind in described)])
 
 
 def _label(source: Source, id: str) -> str:

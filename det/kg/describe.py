@@ -38,6 +38,7 @@ def describe(task: KGTask, source: int, relation: int | None = None, top: int = 
         found: Record = {"entities": names(ids[mask]), "attention": [rounded(w) for w in weights]}
         if structural:
             found["relations"] = [relations[i] for i in context.relations[mask].tolist()]
+            found["edges"] = int(task.index.degree[source])
         if det.operator is not None:
             found["scores"] = rounded(det.operator(det.keys(centre), det.keys(ids[mask]))[0])
         return found

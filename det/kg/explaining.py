@@ -4,6 +4,7 @@ import pandas as pd
 import torch
 
 from det.core.answers import check_top
+from det.errors import tell
 from det.kg.asking import lookups
 from det.kg.graph import KnowledgeGraph
 from det.kg.known import hiding_each
@@ -23,7 +24,10 @@ def explain(run: Run[KGTask], head: str, relation: str, tail: str, top: int = 20
     """
     check_top(top)
     entities, relations = lookups(run.task.graph)
-    found = evidence(run.task.answering, run.task.graph, entities[head], relations[relation], entities[tail])
+    det, source = run.task.informed.det, entities[head]
+    if det and (edges := int(det.facts.index.degree[source])) > det.config.neighbors:
+        tell(f"DET reads {det.config.neighbors} of the {edges} edges of '{head}', so only those can be its evidence")
+    found = evidence(run.task.answering, run.task.graph, source, relations[relation], entities[tail])
     return found[found["effect"].abs() >= _NO_EFFECT].head(top).reset_index(drop=True)
 
 

@@ -116,10 +116,11 @@ class KGTask:
     def _trained_on_all(self) -> KGModel:
         once = {"rerank": False, "refit": False, "validate_every": self.config.epochs, "ranked_triples": 1}
         task = KGTask(replace(self.graph, train=self.graph.every_fact()), self.config.model_copy(update=once))
-        if (det := task.model.det) and det.config.by_rule and self.model.det:
-            fetched = self.model.det.semantic_ids[:-1]  # less those that have become graph neighbours
-            remote = det.adjacency.remote(torch.arange(len(fetched), device=self.device)[:, None], fetched.clamp(min=0))
-            det.semantic_ids[:-1] = fetched.where(remote, -1)
+        # It keeps what was chosen and not trained: the members' shares, and the neighbours that a rule fetched.
+        task.model.load_state_dict(dict(self.base.named_buffers()), strict=False)
+        if det := task.model.det:
+            fetched, own = det.semantic_ids[:-1], torch.arange(det.unknown, device=self.device)[:, None]
+            fetched.masked_fill_(~det.adjacency.remote(own, fetched.clamp(min=0)), -1)  # those that are now linked
         fit(task, None, progress=False)
         return task.model
 

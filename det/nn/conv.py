@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from det.nn.block import DETBlock
 from det.nn.fetching import Adjacency, graph_fetching_loss
-from det.nn.neighbors import AllPairs, TypedEdges
+from det.nn.neighbors import AllPairs, TypedEdges, as_edges
 from det.nn.operators import SemanticOperator
 from det.nn.search import semantic_search
 
@@ -167,7 +167,7 @@ class DETConv(nn.Module):
             warnings.warn(_OTHER_GRAPH, stacklevel=2)
         self._searched = len(x)
         found = semantic_search(self.operator, x, as_edge_index(edge_index), self.top, shortlist=8 * self.top)
-        return torch.stack([found[found >= 0], (found >= 0).nonzero()[:, 0]])
+        return as_edges(found)
 
 
 def as_edge_index(edges: Any) -> Tensor:

@@ -40,6 +40,11 @@ class TypedEdges(NamedTuple):
 Neighborhood = Neighbors | AllPairs | TypedEdges | Tensor
 
 
+def as_edges(ids: Tensor) -> Tensor:
+    """The edge index from each of `ids` [N, K] to the node of its row. An id of -1 is none."""
+    return torch.stack([ids[ids >= 0], (ids >= 0).nonzero()[:, 0]])
+
+
 def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
     """Softmax over the last axis where `mask` holds. A row with nothing left is all zeros."""
     return scores.masked_fill(~mask, torch.finfo(scores.dtype).min).softmax(-1) * mask

@@ -4,7 +4,7 @@ from torch import Tensor
 
 from det.nn.encoder import Encoder
 from det.nn.functional import normalize, to_autocast
-from det.nn.neighbors import AllPairs, Neighborhood, Neighbors, attend_all_pairs, attend_edges, masked_softmax
+from det.nn.neighbors import AllPairs, Neighborhood, Neighbors, as_edges, attend_all_pairs, attend_edges, masked_softmax
 from det.nn.operators import Operator, SemanticOperator
 
 
@@ -33,9 +33,9 @@ class SemanticEncoder(Encoder):
         if isinstance(neighbors, AllPairs):
             scores = self.operator.score(x, x, self.heads)
             return attend_all_pairs(scores, _by_head(x, scores).transpose(1, 2), AllPairs(neighbors.mask))
-        if not isinstance(neighbors, Tensor) or len(neighbors) != 2:
-            raise ValueError("semantic_index must be an edge index [2, E], such as DETConv.search gives")
-        source, target = neighbors
+        if not isinstance(neighbors, Tensor) or len(neighbors) not in (2, len(x)):
+            raise ValueError("semantic_index must be an edge index [2, E], or the [N, top] ids of semantic_search")
+        source, target = neighbors if len(neighbors) == 2 else as_edges(neighbors)
         centres, others = x.index_select(0, target)[:, None], x.index_select(0, source)[:, None]
         scores = self.operator.score(centres, others, self.heads)[:, :, 0, 0]
         return attend_edges(scores, _by_head(x, scores).float().index_select(0, source), target, len(x))

@@ -17,8 +17,8 @@ def draw_neighborhood(axes: Axes, entity: str, described: Record, labels: Mappin
     """A line's width, and the number on it, is the neighbour's share of the attention in this layer of its kind."""
     for kind, x, colour, align in (("structural", -1, theme.BLUE, "right"), ("semantic", 1, theme.RED, "left")):
         rows = _neighbors(described[kind], layer)
-        title = f"{kind.capitalize()} neighbours" + f" ({_MOST} of {len(rows)})" * (len(rows) > _MOST)
-        axes.text(1.1 * x, 1.1, title, ha=align, color=colour, weight="bold", fontsize=9)
+        title = _title(kind, described[kind], layer, len(rows))
+        axes.text(1.1 * x, 1.05, title, ha=align, va="bottom", color=colour, weight="bold", fontsize=9)
         for (share, name, relation), y in zip(rows, np.linspace(1, -1, 2 * len(rows[:_MOST]) + 1)[1::2], strict=False):
             axes.plot([0, x], [0, y], color=colour, linewidth=0.4 + 9 * share, solid_capstyle="butt")
             box = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
@@ -30,13 +30,25 @@ def draw_neighborhood(axes: Axes, entity: str, described: Record, labels: Mappin
     axes.text(0, 0, theme.plain(fill(labels.get(entity, entity), 14)), ha="center", va="center", bbox=box)
     key = f"Widths and numbers: shares of attention when asked '{_cut(short(described['relation']))}'"
     axes.text(0, -1.2, key, ha="center", fontsize=8, color=theme.GREY)
-    axes.set(xlim=(-2.8, 2.8), ylim=(-1.25, 1.25))
+    axes.set(xlim=(-2.8, 2.8), ylim=(-1.25, 1.45))
     axes.set_axis_off()
 
 
 def short(relation: str) -> str:
     """The last step of a Freebase path names it well enough."""
     return readable("_" + relation.rsplit("/", 1)[-1] if relation.startswith("/") else relation)
+
+
+def _title(kind: str, side: Record, layer: int, read: int) -> str:
+    """It says which layer is drawn, and whether that is all that the model reads, and all that the entity has."""
+    title, layers = f"{kind.capitalize()} neighbours", len(side["attention"])
+    if layers:
+        title += f"\nlayer {min(layer + 1, layers)} of {layers}"
+    if read > _MOST:
+        title += f"; top {_MOST} of {read} read"
+    if side.get("edges", 0) >= read > 0:  # the entity itself is read too
+        title += f"\nit reads {read - 1} of its {side['edges']} edges"
+    return title
 
 
 def _neighbors(side: Record, layer: int) -> list[tuple[float, str, str]]:

@@ -37,6 +37,10 @@ class Table(NamedTuple):
             .to_markdown(index=False, disable_numparse=True)
         )
 
+    def latex(self) -> str:
+        tabular = self.cells.to_latex(index=False, escape=True).translate(_LATEX)
+        return re.sub(r"(?m)^(?=[\[*])", "{}", tabular)  # or the line break before would take it as its option
+
     def _repr_markdown_(self) -> str:
         return f"**{self.title}.** {self.note}\n\n{self.markdown() if len(self.cells) else 'None has run.'}\n"
 
@@ -48,9 +52,7 @@ class Table(NamedTuple):
         stem.parent.mkdir(parents=True, exist_ok=True)
         stem.with_suffix(".md").write_text(self._repr_markdown_(), encoding="utf-8")
         stem.with_suffix(".csv").write_text(spreadsheet_csv(self.cells), encoding="utf-8")
-        tabular = self.cells.to_latex(index=False, escape=True).translate(_LATEX)
-        tabular = re.sub(r"(?m)^(?=[\[*])", "{}", tabular)  # or the line break before would take it as its option
-        stem.with_suffix(".tex").write_text(f"% {self.title}. {self.note}\n{tabular}", encoding="utf-8")
+        stem.with_suffix(".tex").write_text(f"% {self.title}. {self.note}\n{self.latex()}", encoding="utf-8")
         return self
 
 
