@@ -42,6 +42,14 @@ def test_unrelated_relations_do_not_share_a_split():
     assert kg.load_graph(pd.DataFrame(random_triples())).ties.tolist() == [0, 1, 2]
 
 
+@pytest.mark.parametrize("new", [("e1", "a first", "e2"), ("e3", "r9", "new")])
+def test_a_row_of_a_rare_or_an_inverse_relation_moves_few(new):
+    rows = [*random_triples(), ("e1", "r0", "e2"), ("e1", "r1", "e2")]
+    rows = sorted({*rows, *((t, "r9", h) for h, r, t in rows if r == "r2")})
+    before, after = (kg.load_graph(pd.DataFrame(each)) for each in (rows, [*rows, new]))
+    assert len(named(before, "test") - named(after, "test")) <= 4
+
+
 def test_a_given_split_is_told_its_share_of_inverses(tmp_path):
     parts = [(f"kit{i}", "has part", f"piece{i}") for i in range(40)]
     inverses = [(t, "part of", h) for h, _, t in parts]

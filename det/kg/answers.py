@@ -11,7 +11,7 @@ from det.errors import DetError, warn
 from det.io.tables import Chosen, Source, read_table
 from det.kg.asking import allowed_entities, lookups, warn_of_unknown, with_all_names, with_names
 from det.kg.index import forward_triples
-from det.kg.known import with_known_rescored
+from det.kg.known import with_known_rescored, without_known
 from det.kg.missing import missing_facts
 from det.kg.ranking import queries_at_once
 from det.kg.reading import HEADINGS, TRIPLES
@@ -115,7 +115,6 @@ def _answers(task: KGTask, queries: Tensor, top: int, known: bool, allowed: Tens
     """The answers to rows (source, relation), indexed by the row's position."""
     model, queries, parts = task.answering, queries.to(task.device), []
     index = model.facts.index
-    with_loops = index.relation[index.source == index.target]
     if unseen := [task.graph.entities[i] for i in queries[:, 0].unique().tolist() if not task.index.degree[i]]:
         warn(f"the model never saw {len(unseen)} of the asked entities in a training triple, such as '{unseen[0]}'")
     for batch in queries.split(queries_at_once(index)):
@@ -125,10 +124,8 @@ def _answers(task: KGTask, queries: Tensor, top: int, known: bool, allowed: Tens
             each = zip(source[:, None], relation[:, None], scores, strict=True)
             scores = torch.stack([with_known_rescored(model, *row) for row in each])
         else:
-            for facts in (task.known, index):  # an inductive benchmark's second graph is in no split
-                scores[facts.answers(source, relation)] = -torch.inf
-            rows = (~torch.isin(relation, with_loops)).nonzero()[:, 0]
-            scores[rows, source[rows]] = -torch.inf
+            scores[task.known.answers(source, relation)] = -torch.inf  # the model's graph may lack the held-out ones
+            scores = without_known(index, source, relation, scores)
         parts.append(scores.masked_fill(~allowed, -torch.inf).topk(min(top, index.entities)))
     scores, ids = (torch.cat(side) for side in zip(*parts, strict=True))
     query, answers = scores.isfinite().nonzero()[:, 0], ids[scores.isfinite()]

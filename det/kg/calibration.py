@@ -14,13 +14,8 @@ from det.kg.ranking import queries_at_once
 
 _TRIPLES = 2000  # the most true ones, and the most false ones of each kind
 _DRAWS = 200  # the fewest false ones of each kind
-_KINDS = {
-    "plausible": 0.5,
-    "typical": 0.3,
-    "near": 0.1,
-    "random": 0.05,
-    "loop": 0.05,
-}  # each one's share among the false
+# Each kind's share among the false.
+_KINDS = {"plausible": 0.5, "typical": 0.3, "near": 0.1, "random": 0.05, "loop": 0.05}
 _GIVEN = 0.8  # the share of a user's false triples, if there are any
 _SHARED, _OWN = 3.0, 2.0  # penalties on the weights that all relations share, and on each relation's own
 
@@ -59,10 +54,8 @@ def _false_triples(model: Reranked, true: Tensor, held_out: TripleIndex) -> dict
     false = {}
     for kind, other in swaps.items():
         rows = torch.stack([source, relation, other], 1)
-        rows = rows[
-            ~(index.holds(*rows.unbind(1)) | held_out.holds(*rows.unbind(1)) | model.facts.gives_away(*rows.unbind(1)))
-        ]
-        false[kind] = forward_triples(rows, forward)
+        is_fact = index.holds(source, relation, other) | held_out.holds(source, relation, other)
+        false[kind] = forward_triples(rows[~is_fact & ~model.facts.gives_away(source, relation, other)], forward)
     return false
 
 

@@ -62,8 +62,6 @@ def _own_exam(task: KGTask, triples: Tensor) -> Exam:
 def frequency_ranks(exam: Exam) -> Tensor:
     """The filtered ranks of the exam's queries, if entities are ranked by how often they answer the relation."""
     index = exam.model.facts.index
-    cells, shape = torch.stack([index.relation, index.target]), (index.relations, index.entities)
-    counts = torch.sparse_coo_tensor(
-        cells, torch.ones_like(index.target).float(), shape, check_invariants=True
-    ).coalesce()
+    cells, ones = torch.stack([index.relation, index.target]), torch.ones_like(index.target, dtype=torch.float)
+    counts = torch.sparse_coo_tensor(cells, ones, (index.relations, index.entities), check_invariants=True).coalesce()
     return filtered_ranks(lambda _, asked: counts.index_select(0, asked).to_dense(), exam.queries, exam.known)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from det.core.data import SPLITS
+from det.kg.index import TripleIndex
 from det.kg.models.base import KGModel
 from det.kg.task import KGTask
 
@@ -34,6 +35,14 @@ def holding_splits(task: KGTask, triples: Tensor) -> np.ndarray:
     for split in reversed(SPLITS):
         names[task.indexed(task.graph.split(split)).holds(*triples.to(task.device).unbind(1)).cpu().numpy()] = split
     return names
+
+
+def without_known(index: TripleIndex, source: Tensor, relation: Tensor, scores: Tensor) -> Tensor:
+    """Rules out of `scores` the known answers, and the source itself unless its relation has a self-loop."""
+    scores[index.answers(source, relation)] = -torch.inf
+    rows = (~torch.isin(relation, index.relation[index.source == index.target])).nonzero()[:, 0]
+    scores[rows, source[rows]] = -torch.inf
+    return scores
 
 
 @torch.no_grad()

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from det.kg.index import forward_triples
+from det.kg.known import without_known
 from det.kg.models.features import room
 from det.kg.models.reranker import SHORTLIST, Reranked
 from det.kg.ranking import queries_at_once
@@ -38,16 +39,12 @@ def _likeliest(model: Reranked, relations: list[int], top: int, tails: Tensor, m
     """Triples that the model's graph lacks, the likeliest first, with their scores and log-odds."""
     index, forward = model.facts.index, model.facts.index.relations // 2
     queries, rooms = _promising(model, relations, max(_QUERIES, 3 * top), tails)
-    with_loops, found, rates = index.relation[index.source == index.target], [], []
+    found, rates = [], []
     for batch, size in zip(queries.split(queries_at_once(index)), rooms.split(queries_at_once(index)), strict=True):
         source, relation = batch.T.contiguous()
         # About how many missing facts each candidate stands for, on a log scale.
-        rate = (
-            model(source, relation).masked_fill((relation < forward)[:, None] & ~tails, -torch.inf)
-            + size.log()[:, None]
-        )
-        rate[index.answers(source, relation)] = -torch.inf
-        rate[~torch.isin(relation, with_loops), source[~torch.isin(relation, with_loops)]] = -torch.inf
+        rate = without_known(index, source, relation, model(source, relation) + size.log()[:, None])
+        rate.masked_fill_((relation < forward)[:, None] & ~tails, -torch.inf)
         best, answers = rate.topk(min(SHORTLIST, index.entities))
         rows = torch.cat([batch[:, None].expand(-1, answers.size(1), -1), answers[..., None]], 2)
         found.append(rows[best.isfinite()])

@@ -56,15 +56,12 @@ def split_triples(source: Source, seed: int, columns: Chosen = None) -> Knowledg
     triples = sorted(distinct_triples(source, columns))
     if len(triples) < 10:
         raise DetError(f"the data has {len(triples)} distinct triples; splitting it takes at least 10")
-    whole = KnowledgeGraph.from_triples(triples, triples[:1], triples[:1])
-    ties = tied_relations(whole.train, len(whole.relations))
-    keys = [
-        (whole.relations[r], whole.entities[a], whole.entities[b]) for r, a, b in keys_of(whole.train, ties).tolist()
-    ]
-    split = split_by_keys(keys, len(triples) // 10, seed)
-    return replace(
-        whole, train=whole.train[split == 0], valid=whole.train[split == 1], test=whole.train[split == 2], ties=ties
-    )
+    whole = KnowledgeGraph.from_triples(triples, triples[:1], triples[:1])  # which only numbers them
+    rows, entities, relations = whole.train, whole.entities, whole.relations
+    ties = tied_relations(rows, len(relations))
+    keys = [(relations[relation], entities[a], entities[b]) for relation, a, b in keys_of(rows, ties).tolist()]
+    split = split_by_keys(keys, len(rows) // 10, seed)
+    return replace(whole, train=rows[split == 0], valid=rows[split == 1], test=rows[split == 2], ties=ties)
 
 
 def review(graph: KnowledgeGraph) -> KnowledgeGraph:
@@ -131,4 +128,4 @@ def _is_weighted(heads: list[str], middles: list[str], lasts: list[str]) -> bool
 
     if not mostly(lasts, is_number) or (mostly(heads, is_number) and mostly(lasts, str.isdecimal)):
         return False
-    return mostly(middles, set(heads).__contains__) or len(set(middles)) > len(set(heads))
+    return mostly(middles, set(heads).__contains__)

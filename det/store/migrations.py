@@ -47,6 +47,8 @@ def migrated_manifest(manifest: Content) -> Content:
     settings = _ABSENT[task] | manifest["settings"]
     if task == "kg":
         settings = _kg_settings(settings)
+        if settings["model"] == "det-text":  # which a switch could make of a run that was labelled `det`
+            manifest = manifest | {"model": "det-text"}
     if task == "node":
         settings.pop("semantic_dropout", None)
         if not (settings.pop("keep_hops") or settings["structural"]):

@@ -65,10 +65,8 @@ def train_run(
     with claimed(folder, started, overwrite) if first else nullcontext(), advice_on_memory(dict(config)):
         parallel.meet()
         commit = _commit()
-        fitted = [
-            (task, fit(task, folder / CHECKPOINT, progress)),
-            *((each, fit(each, None, progress)) for each in rivals),
-        ]
+        fitted = [(task, fit(task, folder / CHECKPOINT, progress))]
+        fitted += [(rival, fit(rival, None, progress)) for rival in rivals]
         task, history, trials = _best(fitted)
         manifest = {
             "format": FORMAT,

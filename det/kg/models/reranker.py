@@ -42,11 +42,9 @@ class Ranker(nn.Module):
 
     def __init__(self, features: int, relations: int) -> None:
         super().__init__()
-        self.first, self.second, self.last = (
-            nn.Linear(features, _WIDTH),
-            nn.Linear(_WIDTH, _WIDTH),
-            nn.Linear(_WIDTH, 1),
-        )
+        self.first = nn.Linear(features, _WIDTH)
+        self.second = nn.Linear(_WIDTH, _WIDTH)
+        self.last = nn.Linear(_WIDTH, 1)
         self.relations = nn.Parameter(torch.zeros(relations, _WIDTH))
         nn.init.zeros_(self.last.weight)
         nn.init.zeros_(self.last.bias)
@@ -62,10 +60,8 @@ class Judge(nn.Module):
 
     def __init__(self, features: int, relations: int) -> None:
         super().__init__()
-        self.shared, self.own = (
-            nn.Parameter(torch.zeros(features + 1)),
-            nn.Parameter(torch.zeros(relations, features + 1)),
-        )
+        self.shared = nn.Parameter(torch.zeros(features + 1))
+        self.own = nn.Parameter(torch.zeros(relations, features + 1))
 
     def forward(self, x: Tensor, relation: Tensor) -> Tensor:
         return (F.pad(x, (0, 1), value=1) * (self.shared + self.own[relation])).sum(1)
@@ -135,9 +131,8 @@ class Reranked(KGModel):
         # A query that has every entity as an answer has nothing to be compared with.
         levels = [scores.logsumexp(1, keepdim=True) for scores in lacking]
         levels = [level.where(level > NEVER / 2, 0) for level in levels]
-        return [
-            (scores - level)[slot] for scores, level in zip([opinions[0], *lacking], [levels[0], *levels], strict=True)
-        ]
+        own = (opinions[0] - levels[0])[slot]
+        return [own, *((scores - level)[slot] for scores, level in zip(lacking, levels, strict=True))]
 
     @torch.no_grad()
     def judged(self, triples: Tensor) -> tuple[Tensor, Tensor]:
