@@ -15,6 +15,7 @@ from det.kg.index import TripleIndex
 from det.kg.models.features import Asked, _ends, _walks, room
 from det.kg.reranking import lessons_of
 from det.kg.routes import likeliest_paths
+from det.paper.recording.kg import extract, scored
 
 QUICK = TINY | {"progress": False}
 COLUMNS = ["head", "relation", "tail"]
@@ -187,6 +188,14 @@ def test_an_explanation_has_the_rerankers_reasons_and_none_without_effect(over_d
     found = kg.explain(over_det, *next(row for row in MISSING if row[1] == "likes"), top=99)
     assert found["effect"].abs().min() >= 1e-3
     assert found.set_index("kind").at["votes", "evidence"].startswith("of the entities that have dish")
+
+
+def test_a_record_has_dets_own_score_its_attention_and_each_groups_worth(over_det):
+    record, (entity, *_) = scored(over_det), extract(over_det)["entities"].values()
+    assert record["det"]["metrics"]["test"]["mrr"] < record["metrics"]["test"]["mrr"]
+    assert record["worth"]["all"] > 0.05
+    assert record["worth"].keys() == {"all", "reverse", "votes", "walks", "ends", "linked"}
+    assert len(entity["structural"]["attention"]) == 1
 
 
 def test_refit_learns_the_held_out_facts_and_changes_no_reported_score(tmp_path):

@@ -23,8 +23,11 @@ def describe(task: KGTask, source: int, relation: int | None = None, top: int = 
     centre = torch.tensor([source], device=task.device)
     if relation is None:
         relation = int(task.index.edges(centre, 1, random=False).relations)
+    query = centre, torch.full_like(centre, relation)
+    scores, answers = model(*query)[0].topk(min(top, len(graph.entities)))
     with attention_weights(model) as layers:
-        scores, answers = model(centre, torch.full_like(centre, relation))[0].topk(min(top, len(graph.entities)))
+        if model.det:  # alone, since a reranker asks it other queries too
+            model.det.state(*query)
 
     def names(ids: Tensor) -> list[str]:
         return [graph.entities[i] for i in ids.tolist()]
