@@ -10,7 +10,7 @@ kg:
   WN18RR: {seeds: &three [0, 1, 2], settings: {epochs: 1920}}
   FB15k-237: {seeds: *three}
   WN18RR-plus: {seeds: *three, settings: {epochs: 60}}
-  FB15k-237-plus: {seeds: *three, settings: {epochs: 28}}
+  FB15k-237-plus: {seeds: *three, settings: {epochs: 24}}
   WN18RR-short: &wn-arm {seeds: *three, settings: {epochs: 60}}
   WN18RR-dual-no-fetch: *wn-arm
   WN18RR-structural: *wn-arm

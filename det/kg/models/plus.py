@@ -72,7 +72,7 @@ class PlusConfig(TextConfig, DETConfig):
             return defaults | {"width": 64, "path_queries": 16}
         batch = min(1024, max(128, 2 ** round(math.log2(triples / 32))))
         each_epoch = math.ceil(2 * triples / batch)
-        steps = min(7500 if is_dense else 2400, max(450, 14 * each_epoch))
+        steps = min(6400 if is_dense else 2400, max(450, 14 * each_epoch))
         epochs = min(60, max(3, round(steps / each_epoch)))
         return defaults | {"batch_size": batch, "epochs": epochs, "search_every": math.ceil(epochs / 3)}
 
