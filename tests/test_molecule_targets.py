@@ -118,7 +118,7 @@ def test_two_numbers_stay_numbers_for_a_regression():
 )
 def test_values_that_are_not_what_they_seem_are_counted(column, values, message):
     with pytest.warns(UserWarning, match=message):
-        load_molecules(TABLE[["smiles", "logp"]].head(40).assign(**{column: np.resize(values, 40)}), target="logp")
+        load_molecules(TABLE[["smiles", "logp"]].head(40).assign(**{column: np.resize(values, 40)}))
 
 
 @pytest.mark.parametrize("columns", ["smiles,solvent", [1, 2]])

@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -135,6 +136,21 @@ def test_true_triples_are_likely_and_impossible_ones_are_not(given, run):
     means = found.groupby([kind for kind, rows in kinds.items() for _ in rows]).mean()
     assert means["true"] > 0.6
     assert means.drop("true").max() < 0.1
+
+
+def test_a_small_graph_too_calls_no_fact_of_the_wrong_types_likely(tmp_path):
+    run = kg.train(Path(__file__).parents[1] / "examples/elements.csv", tmp_path, epochs=20, progress=False)
+    found = kg.predict(run, top=30)
+    assert not found.loc[found["probability"] > 0.3, "head"].str.contains("block|group|period").any()
+
+
+def test_the_rankers_leave_alone_what_our_split_could_not_have_taught_them(over_det):
+    model, graph = over_det.task.model.ready(), over_det.task.graph
+    head, _, tail = next(row for row in MISSING if row[1] == "knows" and row[::-1] in named(graph, "train"))
+    query = torch.tensor([graph.entities.index(head)]), torch.tensor([graph.relations.index("knows")])
+    (found,) = model.shortlists(*query)
+    changed = (model(*query) != found.chances)[0]
+    assert (changed.sum() > 100, changed[graph.entities.index(tail)]) == (True, False)
 
 
 def test_a_missing_mirror_ranks_high_although_our_split_holds_none_out(run):

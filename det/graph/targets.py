@@ -55,16 +55,27 @@ def target_values(table: Table, headings: list[str], objective: str) -> tuple[Te
 def warn_of_inexact(table: Table, targets: list[str]) -> None:
     """ChEMBL and its like keep a value's bound and its unit in columns of their own."""
     for heading, column in table.others.drop(columns=targets).items():
-        signs = [_BOUND.fullmatch(cell) for cell in column if cell]
-        if signs and all(signs) and (bounds := sum(bool(sign and sign[1]) for sign in signs)):
+        if bounds := _bounds(column):
             warn(f"{table.name}: by '{heading}', {bounds} values are only bounds, and were taken as exact")
-        if re.search(r"units?$", heading_key(heading)) and len(units := column[column != ""].value_counts()) > 1:
+        if _is_unit(heading) and len(units := column[column != ""].value_counts()) > 1:
             counts = ", ".join(f"{count} in {unit}" for unit, count in units.items())
             warn(f"{table.name}: by '{heading}', the values have several units ({counts:.80}), and were not converted")
 
 
 def _could_be_one(table: Table, heading: str) -> bool:
-    return any(map(is_number, table.others[heading])) or len(_spellings(table.others[heading])) == 2
+    column = table.others[heading]
+    has_classes = len(_spellings(column)) == 2 and not _bounds(column) and not _is_unit(heading)
+    return has_classes or any(map(is_number, column))
+
+
+def _bounds(column: pd.Series) -> int:
+    """If a column holds only signs such as = and >: how many of them are not =."""
+    signs = [_BOUND.fullmatch(cell) for cell in column if cell]
+    return sum(bool(sign and sign[1]) for sign in signs) if all(signs) else 0
+
+
+def _is_unit(heading: str) -> bool:
+    return heading_key(heading).endswith(("unit", "units"))
 
 
 def _spellings(column: pd.Series) -> dict[str, str]:

@@ -84,7 +84,7 @@ def triples_of(table: Table) -> list[Triple]:
 def distinct_triples(source: Source, columns: Chosen = None) -> list[Triple]:
     table = read_table(source, TRIPLES, columns)
     triples = triples_of(table)
-    table.tell_origins(*(f"ignored '{heading}'" for heading in table.others))
+    table.tell_origins(*(f"ignored '{heading}'" for heading in table.others if columns))
     warn_of_labels(table)
     if not columns:
         table.warn_of_others()

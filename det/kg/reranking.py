@@ -59,7 +59,7 @@ def teach(model: Reranked, lessons: Lessons) -> None:
     for own, taught in zip(model.rankers, rankers, strict=True):
         own.load_state_dict(taught.state_dict())
     by_triple = gains.view(2, -1).mean(0)
-    model.helps = by_triple.mean() > by_triple.std() / len(by_triple) ** 0.5
+    model.helps.fill_(len(by_triple) > 1 and bool(by_triple.mean() > by_triple.std() / len(by_triple) ** 0.5))
 
 
 def cross_validate(lessons: Lessons, relations: int) -> tuple[list[Ranker], Tensor]:

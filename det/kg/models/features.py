@@ -141,6 +141,13 @@ def _ends(facts: Facts, asked: Asked) -> list[Tensor]:
     return [*columns, (asked.candidates == asked.source[:, None]).float()]
 
 
+def log_typical(groups: dict[str, int]) -> Tensor:
+    """The weights that make of the features the logarithm of how usual the relation is for the source."""
+    weights = {group: torch.zeros(size) for group, size in groups.items()}
+    weights["ends"][2] = 3
+    return torch.cat(list(weights.values()))
+
+
 def _standing(facts: Facts, relation: int) -> list[Tensor]:
     answers, (typical, lacking) = facts.counts.column(relation), room(facts, relation)
     return [answers.log1p() / 2, facts.index.degree.log1p() / 2, typical.log() / 3, lacking.log() / 3]

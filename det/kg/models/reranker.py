@@ -34,7 +34,7 @@ class Shortlist(NamedTuple):
     asked: Asked
     chances: Tensor  # [B, entities]: log-probabilities before reranking, among the answers that the graph lacks
     features: Tensor  # [B, K, features]
-    learnable: Tensor  # [B, K]: whether a candidate could be a held-out fact
+    learnable: Tensor  # [B, K]: whether a candidate could be a held-out fact. The rankers leave the others alone.
 
 
 class Ranker(nn.Module):
@@ -94,7 +94,7 @@ class Reranked(KGModel):
             return self._chances(source, relation)[0]
         scores = torch.empty(len(source), self.facts.index.entities, device=source.device)
         for found in self.shortlists(source, relation):
-            change = self.change(found.features, relation[found.rows])
+            change = self.change(found.features, relation[found.rows]) * found.learnable
             scores[found.rows] = found.chances.scatter_add(1, found.asked.candidates, change)
         return scores
 
@@ -145,7 +145,8 @@ class Reranked(KGModel):
         source, relation, answer = both_directions(triples, self.facts.index.relations // 2).unbind(1)
         rows = self.centre.new_empty(len(source), 1 + len(self.centre))
         for found in self.shortlists(source, relation, answer):
-            change = self.change(found.features, relation[found.rows]) * (found.asked.places <= SHORTLIST)
+            is_reranked = found.learnable & (found.asked.places <= SHORTLIST)
+            change = self.change(found.features, relation[found.rows]) * is_reranked
             score = found.chances.gather(1, found.asked.candidates) + change
             rows[found.rows] = torch.cat([score, found.features[:, 0] - self.centre], 1)
         return torch.cat(rows.chunk(2), 1)
@@ -154,7 +155,7 @@ class Reranked(KGModel):
         """A group of features is taken away by giving it the values of a middling candidate on the shortlist."""
         yield from self.base.evidence(query, spelling)
         (found,) = self.shortlists(query[:1], query[1:2])
-        own = found.features[found.asked.candidates == query[2]][None]
+        own = found.features[(found.asked.candidates == query[2]) & found.learnable][None]
         if not own.numel():
             return
         middling, start = found.features.median(1).values, 0
