@@ -47,6 +47,13 @@ def defaults_for(counts: dict[str, int]) -> dict[str, Any]:
     return defaults
 
 
-def rival_defaults(config: NodeConfig) -> dict[str, Any]:
-    """Other defaults to try. Where edges join unlike nodes, averaging over them drowns a node's features."""
-    return {"hops": 0}
+def rival_defaults(config: NodeConfig, homophily: float) -> dict[str, Any]:
+    """Other defaults to try. Where edges join unlike nodes, averaging over them drowns a node's own features.
+
+    The fetching loss learns from the edges. Where those mostly join like nodes, it can pick out telling features
+    among noisy ones, if it gets the weight and the searches. Fewer edges a step pay for that.
+    """
+    if homophily < 0.5 or config.by_rule:
+        return {"hops": 0}
+    search = {"fetch_weight": 5.0, "semantic_neighbors": 8, "search_every": min(config.search_every, 15)}
+    return {"hops": 0, "neighbors": 4} | search

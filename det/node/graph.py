@@ -56,6 +56,15 @@ class NodeGraph:
         shape = {"nodes": len(self.y), "edges": self.edge_index.size(1) // 2, "features": self.features}
         return {**shape, "classes": int(self.y.max()) + 1, **sizes}
 
+    def homophily(self) -> float:
+        """How much more often than chance an edge between two training nodes joins one class: from about 0 to 1.
+
+        This is the adjusted homophily of Platonov et al. 2023. It is 1 where the training labels cannot tell.
+        """
+        ends = self.y[self.edge_index[:, (self.splits[self.edge_index] == 0).all(0)]]
+        chance = (ends[0].bincount() / ends.size(1)).square().sum()
+        return float((((ends[0] == ends[1]).float().mean() - chance) / (1 - chance)).nan_to_num(1.0, 1.0))
+
     def node_names(self) -> list[str]:
         return self.nodes or [str(number) for number in range(len(self.y))]
 

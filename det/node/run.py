@@ -29,11 +29,9 @@ def train(
         raise DetError("node classification takes a whole graph in each step, so it cannot run under torchrun")
     graph = load_graph(data, config_of(settings).splits_by)
     task = new_task(graph, settings)
-    rivals = (
-        []
-        if "hops" in settings or task.config.model != "det"
-        else [new_task(graph, rival_defaults(task.config) | settings)]
-    )
+    rivals = []
+    if task.config.model == "det" and "hops" not in settings:
+        rivals = [new_task(graph, rival_defaults(task.config, graph.homophily()) | settings)]
     return train_run("node", task, graph, out, overwrite, progress, rivals)
 
 
