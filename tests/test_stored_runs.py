@@ -18,7 +18,11 @@ from det.io.files import write_json
 from det.kg.models import MODELS
 
 STORED = Path(__file__).parent / "stored"
-ANSWERS = json.loads((STORED / "format-1/answers.json").read_text())
+ANSWERS = {
+    f"{path.parent.name}/{name}": answers
+    for path in sorted(STORED.glob("*/answers.json"))
+    for name, answers in json.loads(path.read_text()).items()
+}
 ASKED = {"kg": {"head": "sodium", "relation": "in group"}, "node": {}, "graph": {"smiles": ["CCO", "c1ccccc1Cl"]}}
 
 
@@ -39,10 +43,10 @@ def assert_same_table(table, expected):
 
 
 @pytest.mark.parametrize("name", ANSWERS)
-def test_every_model_of_format_1_gives_its_answers(name):
-    kind, expected = name.split("-")[0], ANSWERS[name]
+def test_every_stored_model_gives_its_answers(name):
+    kind, expected = Path(name).name.split("-")[0], ANSWERS[name]
     task = import_module(f"det.{kind}")
-    run = task.load_run(STORED / "format-1" / name, "cpu")
+    run = task.load_run(STORED / name, "cpu")
     scores = run.evaluate("test")
     assert {metric: scores[metric] for metric in expected["test"]} == pytest.approx(expected["test"], rel=1e-3)
     assert_same_table(task.predict(run, **ASKED[kind]), expected["predicted"])
