@@ -111,7 +111,7 @@ def test_mentions_by_hand():
 
 def test_missing_texts_a_missing_model_and_a_missing_extra_are_one_line(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "names.csv").write_text("usa,United States\n")
+    (tmp_path / "names.csv").write_text("".join(f"{id},{id}\n" for id in kg.load_graph("Nations").entities))
     (tmp_path / "empty").mkdir()
     train = "train kg Nations --out run --set model=det-text"
     assert_fails_in_one_line(train, "--names", capsys)

@@ -65,10 +65,10 @@ def _atom(features: list[int]) -> Chem.Atom:
     """ZINC has one feature. From SMILES, they are those of torch_geometric's `x_map`."""
     if len(features) == 1:
         return Chem.AtomFromSmiles(_ZINC.split()[features[0]])
-    pairs = zip(x_map.items(), features, strict=True)
-    values = {key: known[number] if number < len(known) else 0 for (key, known), number in pairs}
+    pairs = zip(x_map.items(), features, strict=False)
+    values = {key: known[number] for (key, known), number in pairs if number < len(known)}
     atom = Chem.Atom(values["atomic_num"])
-    atom.SetFormalCharge(values["formal_charge"])
-    atom.SetNumExplicitHs(values["num_hs"])
-    atom.SetIsAromatic(values["is_aromatic"])
+    atom.SetFormalCharge(values.get("formal_charge", 0))
+    atom.SetNumExplicitHs(values.get("num_hs", 0))
+    atom.SetIsAromatic(values.get("is_aromatic", False))
     return atom

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from det.core.data import fixed_sample
 from det.kg.index import TripleIndex, both_directions, forward_triples
-from det.kg.models.features import log_typical
 from det.kg.models.reranker import Reranked
 from det.kg.ranking import queries_at_once
 
@@ -78,13 +77,9 @@ def _drawn_by_frequency(index: TripleIndex, relation: Tensor) -> Tensor:
 
 
 def _fit(model: Reranked, x: Tensor, relation: Tensor, signed: Tensor) -> None:
-    """A logistic regression. A row's weight is the size of `signed`, and it is true if that is positive.
-
-    It starts from odds that fall with how unusual the relation is for each end, which a few triples could not teach.
-    """
-    prior = F.pad(log_typical(model.groups), (1, 0)).repeat(2).to(x.device)
+    """A logistic regression. A row's weight is the size of `signed`, and it is true if that is positive."""
     mean, spread = x.mean(0), 2 * x.std(0, correction=0) + 0.1
-    judge, start, x = model.judge, (x - mean) @ prior, (x - mean) / spread
+    judge, start, x = model.judge, model.prior(x), (x - mean) / spread
     weights = [judge.shared.zero_().requires_grad_(), judge.own.zero_().requires_grad_()]
     optimizer = torch.optim.LBFGS(weights, max_iter=100, line_search_fn="strong_wolfe")
 
@@ -102,4 +97,3 @@ def _fit(model: Reranked, x: Tensor, relation: Tensor, signed: Tensor) -> None:
         weight.requires_grad_(False)
         weight[..., :-1] /= spread
         weight[..., -1] -= weight[..., :-1] @ mean
-    judge.shared += torch.cat([prior, -(mean @ prior)[None]])

@@ -61,8 +61,9 @@ class TripleIndex:
         """An index that lacks the rows (source, relation, target) of `edges`, and their reciprocals."""
         source, relation, target = edges.unbind(1)
         gone = torch.cat([self._packed(source, relation, target), self._packed(target, self.inverse(relation), source)])
-        other = copy(self)
-        other._hold(self.packed[~torch.isin(self.packed, gone)])
+        other, kept = copy(self), self.packed[~torch.isin(self.packed, gone)]
+        if len(kept):  # a graph's only fact stays, as nothing can be looked up in an empty index
+            other._hold(kept)
         return other
 
     def edges(self, source: Tensor, limit: int, random: bool) -> Edges:

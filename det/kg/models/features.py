@@ -3,6 +3,7 @@
 Each function takes the queries of one relation, with K candidates each, and gives a list of [B, K] features.
 """
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -18,6 +19,7 @@ _SAMPLE = 48  # edges of an entity, or answers of a query, that are looked at
 _RIVALS = 512  # entities against which the source is scored in the reverse query
 _TEMPERATURES = 0.05, 0.15  # of the softmax that picks the voters
 _NEVER = 1e-3  # stands for a share of 0, which has no logarithm
+_UNUSUAL = 0.05  # a share of like entities below which a relation counts against a triple
 _CHUNK = 2048  # reverse queries
 
 
@@ -141,11 +143,10 @@ def _ends(facts: Facts, asked: Asked) -> list[Tensor]:
     return [*columns, (asked.candidates == asked.source[:, None]).float()]
 
 
-def log_typical(groups: dict[str, int]) -> Tensor:
-    """The weights that make of the features the logarithm of how usual the relation is for the source."""
-    weights = {group: torch.zeros(size) for group, size in groups.items()}
-    weights["ends"][2] = 3
-    return torch.cat(list(weights.values()))
+def misfit(groups: dict[str, int], features: Tensor) -> Tensor:
+    """From one candidate's `features`: log-odds against it, if the relation is all but unknown for such a source."""
+    ends = features.split(list(groups.values()), -1)[list(groups).index("ends")]
+    return 2 * (3 * ends[..., 2] - math.log(_UNUSUAL)).clamp(max=0)
 
 
 def _standing(facts: Facts, relation: int) -> list[Tensor]:

@@ -16,7 +16,7 @@ from det.kg.facts import Facts
 from det.kg.index import both_directions
 from det.kg.models.base import Evidence, KGModel
 from det.kg.models.det import DET
-from det.kg.models.features import Asked, features, group_sizes
+from det.kg.models.features import Asked, features, group_sizes, misfit
 from det.kg.models.reasons import in_words
 from det.kg.models.softmax import NEVER
 from det.kg.ranking import queries_at_once
@@ -138,7 +138,12 @@ class Reranked(KGModel):
     def judged(self, triples: Tensor) -> tuple[Tensor, Tensor]:
         """Each triple's score, which is the mean of its two directions', and the log-odds that it is true."""
         testimony = self.testimony(triples)
-        return testimony[:, :: 1 + len(self.centre)].mean(1), self.judge(testimony, triples[:, 1])
+        odds = self.prior(testimony) + self.judge(testimony, triples[:, 1])
+        return testimony[:, :: 1 + len(self.centre)].mean(1), odds
+
+    def prior(self, testimony: Tensor) -> Tensor:
+        """The log-odds that the judge starts from. A few validation triples could not teach it which types fit."""
+        return misfit(self.groups, testimony.unflatten(1, (2, -1))[..., 1:] + self.centre).sum(1)
 
     def testimony(self, triples: Tensor) -> Tensor:
         """[T, 2 (1 + features)]: for the tail as an answer and then for the head, its score and its features."""
