@@ -13,7 +13,7 @@ from det.kg.ranking import rank_metrics
 from det.kg.task import KGTask
 
 SIZES = 100_000, 1_000_000
-FEW_STEPS = 100
+FEW_STEPS, FEW_TRIPLES = 100, 50
 
 
 def scale(scratch: Path) -> Iterator[Row]:
@@ -31,8 +31,10 @@ def scale(scratch: Path) -> Iterator[Row]:
 
 
 def paths_at_scale(scratch: Path) -> Iterator[Row]:
-    """`det+` for `FEW_STEPS`, with the sampled evaluation: enough to reach its peak of memory."""
-    small, large = (_train(scratch, entities, model="det+", max_steps=FEW_STEPS) for entities in SIZES)
+    """`det+` for `FEW_STEPS`, with its reranker and evaluation on `FEW_TRIPLES`: enough to reach its peak of memory."""
+    small, large = (
+        _train(scratch, entities, model="det+", max_steps=FEW_STEPS, ranked_triples=FEW_TRIPLES) for entities in SIZES
+    )
     peaks = large["peak_memory_gb"], small["peak_memory_gb"]
     yield Row("plus-memory-at-10x", *peaks, peaks[0] / peaks[1], "GB")
 
