@@ -46,7 +46,7 @@ def paired(scores: pd.DataFrame, model: str, against: str) -> pd.DataFrame:
     keys = ["task", "dataset", "budget", "size", "split", "metric", "seed"]
     ours, theirs = (scores.loc[scores["model"] == label, [*keys, "value"]] for label in (model, against))
     both = largest(ours.merge(theirs, on=keys, suffixes=("", " against")))
-    gain = (both["value"] - both["value against"]) * both["metric"].map(sign)
+    gain = (both["value"] - both["value against"]) * both["metric"].map(sign).astype(int)
     return both[keys].assign(model=model, against=against, gain=gain)
 
 

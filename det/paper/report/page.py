@@ -20,6 +20,8 @@ def export_html(front: Path, chapters: Iterable[Path], page: Path) -> None:
     book.cells.append(nbformat.v4.new_markdown_cell("## Chapters"))
     for path in chapters:
         cells = nbformat.read(path, 4).cells
+        for cell in cells:  # ids are unique only within a notebook
+            cell.id = f"{path.stem}-{cell.id}"
         question, _, cells[0].source = cells[0].source.partition("\n")
         cells[0].metadata.update(chapter=path.stem, question=question.removeprefix("# "))
         cells[-1].metadata.closes = True
