@@ -1,7 +1,7 @@
 # Each target first installs the project into .venv. `make demo ENV=$CONDA_PREFIX` uses an existing environment.
 PYTHON ?= python3
 ENV ?= .venv
-ONLY ?= race evaluate overhead matmul search scale plus-scale growth nbfnet calibration
+ONLY ?= race evaluate overhead matmul search scale plus-scale growth nbfnet calibration reranker
 export PATH := $(abspath $(ENV))/bin:$(PATH)
 BIN := $(abspath $(ENV))/bin
 # As in a stage, glibc keeps the large buffers that a step frees. PyKEEN's evaluator would then run out of memory.

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from benchmarks import calibration, evaluation, growth, molecules, propagation, race, scale, search, steps
+from benchmarks import calibration, evaluation, growth, molecules, propagation, race, reranker, scale, search, steps
 from benchmarks.measuring import DEVICE, Row, log
 from det.core.device import describe
 
@@ -22,6 +22,7 @@ PARTS = {
     "growth": growth.growth,
     "nbfnet": propagation.against_nbfnet,
     "calibration": calibration.hard_negatives,
+    "reranker": reranker.without_each_group,
     "molecules": molecules.against_forest,
 }
 

@@ -6,21 +6,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.measuring import Row, settings_of
+from benchmarks.measuring import Row, pipeline_run
 from det import kg
 from det.kg.datasets import fetch
 from det.kg.task import KGTask
 from det.store.runs import Run
 
-RUN = Path("runs/cpu/CoDEx-S-plus/seed-0")  # the pipeline's, if it is there
 BINS = 10
 OCCUPATION, DIPLOMACY, BIRTHPLACE = "P106", "P530", "P19"
 
 
 def hard_negatives(scratch: Path) -> Iterator[Row]:
     """Calibrated against the validation split's false triples (ours), and against sampled ones (the baseline)."""
-    run = kg.load_run(RUN) if RUN.exists() else kg.train("CoDEx-S", scratch, **settings_of("kg", "CoDEx-S-plus"))
-    run = _without_test_triples(run)
+    run = _without_test_triples(pipeline_run("CoDEx-S", scratch))
     test = pd.concat(
         pd.read_csv(fetch(f"CoDEx-S/raw/{file}.txt"), sep="\t", names=["head", "relation", "tail"]).assign(true=true)
         for true, file in enumerate(["test_negatives", "test"])

@@ -8,9 +8,12 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
+from det import kg
 from det.core.device import resolve, timed
+from det.kg.task import KGTask
 from det.paper.pipeline.profile import Profile
 from det.store.folders import read_manifest
+from det.store.runs import Run
 
 DEVICE = resolve("auto")
 QUICK: dict[str, Any] = {  # a small model and a short schedule for WN18RR, chosen on validation data
@@ -48,6 +51,12 @@ def settings_of(section: str, name: str) -> dict[str, Any]:
     path = Path("params.yaml" if DEVICE.type == "cuda" else "profiles/cpu/params.yaml")
     settings: dict[str, Any] = Profile.read(path).runs(section, name)[name]["settings"]
     return settings
+
+
+def pipeline_run(dataset: str, scratch: Path) -> Run[KGTask]:
+    """The pipeline's DET+ on `dataset` if it is there, or else one that is trained alike."""
+    folder, settings = Path(f"runs/cpu/{dataset}-plus/seed-0"), settings_of("kg", f"{dataset}-plus")
+    return kg.load_run(folder) if folder.exists() else kg.train(dataset, scratch / dataset, **settings)
 
 
 def trained(task: str, data: str | Path, run: Path, settings: dict[str, Any]) -> dict[str, Any]:

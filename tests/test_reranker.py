@@ -10,6 +10,7 @@ import pytest
 import torch
 from conftest import TINY, assert_same_weights, named, random_kg, tiny_task
 
+import benchmarks.reranker
 from det import DetError, kg
 from det.cli import main
 from det.kg.index import TripleIndex
@@ -206,12 +207,16 @@ def test_an_explanation_has_the_rerankers_reasons_and_none_without_effect(over_d
     assert found.set_index("kind").at["votes", "evidence"].startswith("of the entities that have dish")
 
 
-def test_a_record_has_dets_own_score_its_attention_and_each_groups_worth(over_det):
+def test_a_record_has_dets_own_score_and_its_attention(over_det):
     record, (entity, *_) = scored(over_det), extract(over_det)["entities"].values()
     assert record["det"]["metrics"]["test"]["mrr"] < record["metrics"]["test"]["mrr"]
-    assert record["worth"]["all"] > 0.05
-    assert record["worth"].keys() == {"all", "reverse", "votes", "walks", "ends", "linked"}
     assert len(entity["structural"]["attention"]) == 1
+
+
+def test_the_benchmark_of_features_counts_the_usual_validation_mrr(over_det):
+    scores = benchmarks.reranker._scores(over_det.task)
+    assert scores.keys() == {"scores", "reverse", "votes", "walks", "ends", "linked"}
+    assert scores["scores"] == pytest.approx(over_det.evaluate("valid")["mrr"], abs=0.02)
 
 
 def test_refit_learns_the_held_out_facts_and_changes_no_reported_score(tmp_path):

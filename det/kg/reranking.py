@@ -67,9 +67,9 @@ def cross_validate(lessons: Lessons, relations: int) -> tuple[list[Ranker], Tens
     rankers, gains = [], torch.zeros_like(lessons.place, dtype=torch.float)
     for fold in range(FOLDS):
         ranker = Ranker(lessons.features.size(2), relations).to(gains.device)
-        untaught = _reciprocal_ranks(ranker, lessons, lessons.fold == fold)
+        untaught = reciprocal_ranks(ranker, lessons, lessons.fold == fold)
         _fit(ranker, lessons, (lessons.fold != fold).nonzero()[:, 0])
-        gains[lessons.fold == fold] = _reciprocal_ranks(ranker, lessons, lessons.fold == fold) - untaught
+        gains[lessons.fold == fold] = reciprocal_ranks(ranker, lessons, lessons.fold == fold) - untaught
         rankers.append(ranker)
     return rankers, gains
 
@@ -95,7 +95,7 @@ def _fit(ranker: Ranker, lessons: Lessons, answers: Tensor) -> None:
 
 
 @torch.no_grad()
-def _reciprocal_ranks(ranker: Ranker, lessons: Lessons, chosen: Tensor) -> Tensor:
+def reciprocal_ranks(ranker: Ranker, lessons: Lessons, chosen: Tensor) -> Tensor:
     """On the shortlist. An answer that is not on it gets 0."""
     found = []
     for batch in chosen.nonzero()[:, 0].split(256):

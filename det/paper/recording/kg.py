@@ -2,14 +2,11 @@
 
 from collections import defaultdict
 
-import torch
 from torch import Tensor
 
 from det.core.data import fixed_sample
-from det.core.device import seeded
 from det.kg.describe import describe
 from det.kg.ranking import rank_metrics
-from det.kg.reranking import cross_validate, lessons_of
 from det.kg.task import KGTask
 from det.paper.arms import label_of
 from det.paper.recording.control import random_neighbors
@@ -26,22 +23,7 @@ def scored(run: Run[KGTask]) -> Record:
             record["control"] = _scores(task)
     elif det and det is not task.model:
         record["det"] = {"metrics": {split: task.evaluate(split, det) for split in ("valid", "test")}}
-    if task.config.rerank:
-        record["worth"] = _worth(task)
     return record
-
-
-def _worth(task: KGTask) -> dict[str, float]:
-    """The cross-validated gain in MRR on the shortlist, from `all` the reranker's features and without each group."""
-    model = task.reranked.on(task.reranked.facts)
-    lessons, groups = lessons_of(model, task.lesson_triples()), model.groups
-    gains = {}
-    for left_out in ("all", *(group for group, size in groups.items() if size and group != "scores")):
-        kept = torch.tensor([group != left_out for group, size in groups.items() for _ in range(size)])
-        with seeded(task.device, task.config.seed):
-            fewer = lessons._replace(features=lessons.features[..., kept])
-            gains[left_out] = cross_validate(fewer, task.index.relations)[1].mean().item()
-    return gains
 
 
 def _scores(task: KGTask) -> Record:
