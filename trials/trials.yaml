@@ -134,7 +134,7 @@ CoDEx-S:
 Cora: &nodes
   task: node
   data: Cora
-  base: {splits: 3}
+  base: {splits: 3, hops: 6}
   trials:
     base: {}
 
@@ -143,20 +143,20 @@ CiteSeer: {<<: *nodes, data: CiteSeer}
 Texas:
   task: node
   data: Texas
-  base: {splits: 10}
+  base: {splits: 10, hops: 0}
   trials:
     base: {}
 
 Wisconsin:
   task: node
   data: Wisconsin
-  base: {splits: 10}
+  base: {splits: 10, hops: 0}
   trials:
     base: {}
 
 Actor:
   task: node
   data: Actor
-  base: {splits: 2}
+  base: {splits: 2, hops: 0}
   trials:
     base: {}
