@@ -127,6 +127,7 @@ def test_a_dense_adjacency_is_the_same_graph():
 
 def test_twins_share_a_split_and_a_new_node_moves_few():
     data = random_data(nodes=100, edges=400)
+    data.edge_index = load_graph(data).edge_index  # a self-loop would link a node to its twin
     twins = Data(
         data.x.repeat(2, 1),
         torch.cat([data.edge_index + torch.tensor([[a], [b]]) for a in (0, 100) for b in (0, 100)], 1),

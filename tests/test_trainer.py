@@ -12,7 +12,7 @@ from conftest import EVERY_EPOCH, assert_fails_in_one_line, assert_same_weights,
 from det import DetError
 from det.cli import main
 from det.core.optim import Muon
-from det.core.threads import sharing_cores
+from det.core.threads import _Share, sharing_cores
 from det.graph.config import GraphConfig
 from det.kg.models.det import DETConfig
 from det.node.config import NodeConfig
@@ -180,6 +180,7 @@ def test_threads_are_given_up_while_cores_are_short_and_taken_back_later(monkeyp
     clocks = SimpleNamespace(monotonic=lambda: now["wall"], process_time=lambda: now["cpu"])
     monkeypatch.setattr("det.core.threads.time", clocks)
     monkeypatch.setattr("det.core.threads._preemptions", lambda: now["preempted"])
+    monkeypatch.setattr("det.core.threads._share", _Share())
     threads = [4]
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads[-1])
     monkeypatch.setattr(torch, "set_num_threads", threads.append)
@@ -188,4 +189,5 @@ def test_threads_are_given_up_while_cores_are_short_and_taken_back_later(monkeyp
             now.update(wall=now["wall"] + seconds, cpu=now["cpu"] + cores * seconds)
             now["preempted"] += preempted
             adjust()
-    assert threads == [4, 2, 4, 1, 4]
+    with sharing_cores():
+        assert threads == [4, 2, 4, 1, 4, 1]

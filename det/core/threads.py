@@ -4,12 +4,24 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import torch
 
 _WINDOW = 0.2  # seconds over which we watch
 _CROWDED = 25  # times a second that each thread has to make way for another program's, when cores are short
 _PATIENCE = 50  # all threads are tried again after so many times the seconds that the last try took
+
+
+@dataclass
+class _Share:
+    """What one block has found out holds for the next, such as the evaluation after a training."""
+
+    threads: int = 0  # that there were cores for, or 0 if there were enough
+    until: float = 0.0  # when to try all again
+
+
+_share = _Share()
 
 
 @contextmanager
@@ -20,19 +32,23 @@ def sharing_cores() -> Iterator[Callable[[], None]]:
     spin is fixed once torch is imported, and sleeping would halve the speed on idle cores.
     """
     most = torch.get_num_threads()
-    since, used, preempted, retry = time.monotonic(), time.process_time(), _preemptions(), 0.0
+    since, used, preempted = time.monotonic(), time.process_time(), _preemptions()
+    if 0 < _share.threads < most:
+        torch.set_num_threads(_share.threads)
 
     def adjust() -> None:
-        nonlocal since, used, preempted, retry
+        nonlocal since, used, preempted
         now, threads = time.monotonic(), torch.get_num_threads()
         seconds = now - since
         if seconds < _WINDOW:
             return
         cores = (time.process_time() - used) / seconds
         if threads > 1 and _preemptions() - preempted > _CROWDED * threads * seconds and cores < threads - 0.25:
-            torch.set_num_threads(max(1, int(cores)))
-            retry = now + _PATIENCE * seconds
-        elif threads < most and now > retry:
+            _share.threads, _share.until = max(1, int(cores)), now + _PATIENCE * seconds
+            torch.set_num_threads(_share.threads)
+        elif threads == most > 1:
+            _share.threads = 0
+        elif threads < most and now > _share.until:
             torch.set_num_threads(most)
         since, used, preempted = now, time.process_time(), _preemptions()
 

@@ -118,7 +118,8 @@ def fit(task: Task, checkpoint: Path | None, progress: bool = True) -> History:
 
     model.load_state_dict(best)
     model.eval()
-    task.finish(history.seconds)
+    with sharing_cores():
+        task.finish(history.seconds)
     return history
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from det.core.threads import sharing_cores
 from det.errors import DetError
 from det.kg.index import TripleIndex
 from det.nn.functional import numbers_at_once
@@ -19,20 +20,27 @@ def filtered_ranks(score: Callable[[Tensor, Tensor], Tensor], queries: Tensor, k
     """
     order = (queries[:, 1] * known.entities + queries[:, 0]).argsort()  # so that a chunk has few distinct queries
     ranks = []
-    for batch in queries[order].split(queries_at_once(known)):
-        source, relation, answer = batch.unbind(1)
-        distinct, slot = (relation * known.entities + source).unique_consecutive(return_inverse=True)
-        with torch.autocast(queries.device.type, enabled=False):
-            scores = score(distinct % known.entities, distinct // known.entities).float()[slot]
-        margins = scores - scores.gather(1, answer[:, None])
-        sound = ~margins.sum(1).isnan()
-        margins[known.answers(source, relation)] = -1
-        margins.scatter_(1, answer[:, None], 0)
-        # Another entity adds 1 to the rank if above, 1/2 if tied and 0 if below: that is (sign + 1) / 2.
-        ranks.append(((margins.sign_().sum(1).double() + known.entities + 1) / 2).where(sound, torch.nan))
+    with sharing_cores() as adjust_threads:
+        for batch in queries[order].split(queries_at_once(known)):
+            ranks.append(_ranks(score, batch, known))
+            adjust_threads()
     if (found := torch.cat(ranks)[order.argsort()].cpu()).isnan().any():
         raise DetError("the model gives NaN or infinite scores, so it cannot be ranked")
     return found
+
+
+def _ranks(score: Callable[[Tensor, Tensor], Tensor], batch: Tensor, known: TripleIndex) -> Tensor:
+    """NaN where a score is."""
+    source, relation, answer = batch.unbind(1)
+    distinct, slot = (relation * known.entities + source).unique_consecutive(return_inverse=True)
+    with torch.autocast(batch.device.type, enabled=False):
+        scores = score(distinct % known.entities, distinct // known.entities).float()[slot]
+    margins = scores - scores.gather(1, answer[:, None])
+    sound = ~margins.sum(1).isnan()
+    margins[known.answers(source, relation)] = -1
+    margins.scatter_(1, answer[:, None], 0)
+    # Another entity adds 1 to the rank if above, 1/2 if tied and 0 if below: that is (sign + 1) / 2.
+    return ((margins.sign_().sum(1).double() + known.entities + 1) / 2).where(sound, torch.nan)
 
 
 def queries_at_once(index: TripleIndex) -> int:
