@@ -1,7 +1,7 @@
 """The optimiser: Muon for hidden matrices, AdamW for the rest, and one schedule over all."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,15 @@ from torch.optim.adamw import adamw
 from det.core.config import Config
 
 _BETAS, EPSILON = (0.9, 0.99), 1e-8
+_DECAY_EVERY = 8  # steps
+
+
+@runtime_checkable
+class Decaying(Protocol):
+    """A module with a weight decay of its own, which is too costly to apply in every step."""
+
+    def decay(self, rate: float) -> None:
+        """`rate` is the tables' learning rate, times the steps that this call stands for."""
 
 
 class Muon(torch.optim.Optimizer):
@@ -108,6 +117,7 @@ class Optimizer:
             self.parts.append(Muon(hidden, config.lr, config.weight_decay, dtype, config.muon_every))
         if self.sparse:
             self.parts.append(RowAdamW(self.sparse, config.embedding_lr, config.weight_decay))
+        self.decaying = [module for module in model.modules() if isinstance(module, Decaying)]
         self.peaks = [group["lr"] for group in self._groups()]
         self.model, self.steps, self.warmup = model, steps, max(1.0, config.warmup * steps)
 
@@ -121,6 +131,9 @@ class Optimizer:
         self._clip()
         for part in self.parts:
             part.step()
+        if number % _DECAY_EVERY == 0:
+            for module in self.decaying:
+                module.decay(_DECAY_EVERY * self._groups()[0]["lr"])
 
     def state_dict(self) -> list[dict[str, Any]]:
         return [part.state_dict() for part in self.parts]

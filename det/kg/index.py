@@ -71,6 +71,14 @@ class TripleIndex:
         rows, mask = self._spread(self.first[source], self.degree[source], limit, random)
         return Edges(self.relation[rows], self.target[rows], mask)
 
+    def step_from(self, source: Tensor) -> Tensor:
+        """A random neighbour of each of `source`, which all have one."""
+        return self.target[self.first[source] + _phase(self.degree[source], random=True)]
+
+    def averaging(self) -> Tensor:
+        """The matrix that gives each entity the mean over its edges' other ends."""
+        return sparse_matrix(self.source, self.target, 1 / self.degree[self.source], (self.entities, self.entities))
+
     def groups(self, size: int) -> Tensor:
         """Rows, dealt at random into groups of `size` that share their source. Each row comes once, in expectation."""
         device = self.source.device

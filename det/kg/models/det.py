@@ -6,7 +6,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from det.core.config import LEARNED, Count, FetchingConfig, Settings, Share
+from det.core.config import LEARNED, Count, FetchingConfig, Settings, Share, Weight
 from det.core.device import resolve
 from det.core.parallel import processes
 from det.core.trainer import Term
@@ -16,7 +16,7 @@ from det.kg.fetchers import BY_TEXT
 from det.kg.graph import KnowledgeGraph
 from det.kg.index import Edges
 from det.kg.models.base import Embedded, Evidence, KGModel
-from det.kg.models.softmax import SampledSoftmax
+from det.kg.models.softmax import Hard, SampledSoftmax
 from det.kg.spelling import Spelling
 from det.nn import Neighbors, fetching_loss
 from det.nn.encoder import FeedForward
@@ -34,6 +34,8 @@ class DETConfig(SoftmaxConfig, EncoderConfig, FetchingConfig):
     neighbor_dropout: Share = 0.1
     source_dropout: Share = 0.2
     embedding_dropout: Share = 0.3
+    neighbor_decay: Weight = 0.0
+    hard_negatives: Count = 0
     hide_fetched: bool = False
     fetched_states: Literal["mixed", "live"] = "mixed"
     sparse_updates: bool = False
@@ -75,6 +77,7 @@ class DET(KGModel):
         index = facts.index
         self.softmax = SampledSoftmax(index, config)
         self.adjacency = Adjacency(torch.stack([index.source, index.target]), index.entities)
+        self.averaging = index.averaging() if config.neighbor_decay else None
         width, sparse = config.width, config.sparse_updates and index.relations >= 2 * _MANY_RELATIONS
         self.unknown = index.entities  # the id that stands in for a hidden source
         self.entities = nn.Embedding(index.entities + 1, width, sparse=config.sparse_updates)
@@ -116,10 +119,10 @@ class DET(KGModel):
         context, hidden = self.training_context(batch)
         draw = self.softmax.draw()
         fetched = self.semantic_ids[source] if config.semantic else batch[:, 0, :0]
-        compared = self._compared(batch)
+        compared, hard = self._compared(batch), self._hard_negatives(source)
         asked = rows[:, 0].masked_fill(hidden, self.unknown)
-        e_source, e_context, e_fetched, e_compared, e_answer, e_drawn = _lookup(
-            self.entities, asked, context.entities, fetched.clamp(min=0), compared, rows[:, 2], draw.entities
+        e_source, e_context, e_fetched, e_compared, e_answer, e_hard, e_drawn = _lookup(
+            self.entities, asked, context.entities, fetched.clamp(min=0), compared, rows[:, 2], hard, draw.entities
         )
 
         semantic = None
@@ -127,7 +130,7 @@ class DET(KGModel):
             mask = (fetched >= 0).repeat_interleave(batch.size(1), 0) & ~(hidden[:, None] & config.hide_fetched)
             semantic = Neighbors(self.drop(self.states_of(fetched.clamp(min=0), e_fetched)), mask)
         y = self.encode(e_source, rows[:, 1], self.tokens(context, e_context), semantic)
-        loss = self.softmax.loss(y, rows, e_answer, e_context[:, 0], draw, e_drawn)
+        loss = self.softmax.loss(y, rows, e_answer, Hard(hard, e_hard), draw, e_drawn)
         return loss + config.fetch_weight * self._fetching_loss(compared, e_compared) if compared.size(1) else loss
 
     def training_context(self, batch: Tensor) -> tuple[Edges, Tensor]:
@@ -146,6 +149,20 @@ class DET(KGModel):
         hidden = torch.rand(gone.shape[:2], device=batch.device) < self.config.source_dropout
         gone[..., 0] = hidden
         return context._replace(mask=(context.mask[:, None] & ~gone).flatten(0, 1)), hidden.flatten()
+
+    def _hard_negatives(self, source: Tensor) -> Tensor:
+        """Each source, and the entities that `hard_negatives` random walks from it reach in their three steps."""
+        reached = [source[:, None]]
+        for _ in range(3 if self.config.hard_negatives else 0):
+            reached.append(self.facts.index.step_from(reached[-1].expand(-1, self.config.hard_negatives)))
+        return torch.cat(reached, 1)
+
+    @torch.no_grad()
+    def decay(self, rate: float) -> None:
+        """Weight decay toward the mean of an entity's neighbours, at this learning rate."""
+        if self.averaging is not None:
+            table = self.entities.weight[: self.unknown]
+            table.lerp_(self.averaging @ table, min(1.0, rate * self.config.neighbor_decay))
 
     def _compared(self, batch: Tensor) -> Tensor:
         """For the fetching loss, if it is on: each source, one answer as a sampled neighbour, and random others."""

@@ -18,6 +18,13 @@ class Draw(NamedTuple):
     chances: Tensor  # that each had of being drawn
 
 
+class Hard(NamedTuple):
+    """The negatives that each group of queries has for certain: its source, and perhaps entities near it."""
+
+    entities: Tensor  # [S, K], where one may come twice
+    vectors: Tensor  # [S, K, width]
+
+
 class NegativeSampler:
     """Deals the entities into `count` groups, by id modulo `count`, and draws one of each, hubs more often.
 
@@ -48,26 +55,36 @@ class SampledSoftmax(NegativeSampler):
         super().__init__(index, config.negatives)
         self.index, self.config = index, config
 
-    def loss(self, y: Tensor, rows: Tensor, e_answer: Tensor, e_own: Tensor, draw: Draw, e_drawn: Tensor) -> Tensor:
-        """Cross-entropy of each answer against the drawn entities, and the source, which is always a hard negative.
+    def loss(self, y: Tensor, rows: Tensor, e_answer: Tensor, hard: Hard, draw: Draw, e_drawn: Tensor) -> Tensor:
+        """Cross-entropy of each answer against its hard negatives and the drawn entities.
 
         `y` has the states of the queries `rows`, and each `e_` the vectors of those entities.
         """
-        config, (source, relation, answer) = self.config, rows.unbind(1)
-        e_answer, e_own, e_drawn = (dropout(e, config.answer_dropout, True) for e in (e_answer, e_own, e_drawn))
-        right, own = (y * e_answer).sum(1), (y.unflatten(0, (len(e_own), -1)) * e_own[:, None]).sum(2).flatten()
-        # Two columns are left free for those two.
-        logits = (y @ F.pad(e_drawn, (0, 0, 2, 0)).T).float().sub_(F.pad(draw.chances.log(), (2, 0)))
+        config, true = self.config, self._true_answers(rows)
+        e_answer, e_hard, e_drawn = (dropout(e, config.answer_dropout, True) for e in (e_answer, hard.vectors, e_drawn))
+        right = (y * e_answer).sum(1, keepdim=True)
 
-        true = answer[:, None]
-        if config.masked_answers:
-            others, exists = self.index.sample_answers(source, relation, config.masked_answers)
-            true = torch.cat([true, torch.where(exists, others, true)], 1)
-        own = own + NEVER * (true == source[:, None]).any(1)
-        column, found = self.find(torch.cat([true, source[:, None]], 1), draw.entities)
-        columns = torch.cat([torch.arange(2, device=y.device).expand(len(y), 2), column + 2], 1)
-        logits.scatter_add_(1, columns, torch.cat([right[:, None], own[:, None], NEVER * found], 1))
+        group = len(y) // len(e_hard)
+        repeated = (hard.entities[:, :, None] == hard.entities[:, None]).tril(-1).any(2).repeat_interleave(group, 0)
+        near = hard.entities.repeat_interleave(group, 0)
+        is_true = (near[:, :, None] == true[:, None]).any(2)
+        close = (y.unflatten(0, (-1, group)) @ e_hard.mT).flatten(0, 1) + NEVER * (is_true | repeated)
+
+        # The first columns are left free for the answer and the hard negatives, which saves copying all logits.
+        free = 1 + near.size(1)
+        logits = (y @ F.pad(e_drawn, (0, 0, free, 0)).T).float().sub_(F.pad(draw.chances.log(), (free, 0)))
+        column, found = self.find(torch.cat([true, near], 1), draw.entities)
+        columns = torch.cat([torch.arange(free, device=y.device).expand(len(y), free), column + free], 1)
+        logits.scatter_add_(1, columns, torch.cat([right, close, NEVER * found], 1))
 
         mean_entity = (e_drawn / draw.chances[:, None]).sum(0) / self.index.entities
-        smoothing = config.label_smoothing * (right - (y * mean_entity).sum(1)).mean()
-        return F.cross_entropy(logits, torch.zeros_like(answer)) + smoothing
+        smoothing = config.label_smoothing * (right[:, 0] - (y * mean_entity).sum(1)).mean()
+        return F.cross_entropy(logits, torch.zeros_like(rows[:, 0])) + smoothing
+
+    def _true_answers(self, rows: Tensor) -> Tensor:
+        """Each query's answer and, with `masked_answers`, some of its others. None of them is a negative."""
+        source, relation, answer = rows.unbind(1)
+        if not self.config.masked_answers:
+            return answer[:, None]
+        others, exists = self.index.sample_answers(source, relation, self.config.masked_answers)
+        return torch.cat([answer[:, None], torch.where(exists, others, answer[:, None])], 1)

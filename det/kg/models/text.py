@@ -14,7 +14,7 @@ from det.kg.graph import KnowledgeGraph
 from det.kg.models.base import Embedded, Evidence
 from det.kg.models.path_network import Candidates, Walked
 from det.kg.models.paths import PathConfig, Paths
-from det.kg.models.softmax import SampledSoftmax
+from det.kg.models.softmax import Hard, SampledSoftmax
 from det.kg.spelling import Spelling
 from det.kg.texts import with_texts
 from det.nn.encoder import FeedForward
@@ -104,7 +104,8 @@ class TextPaths(Paths):
         rows = batch[~self._is_held_out(batch[:, 0]), 0]
         draw = self.softmax.draw()
         y, answers = self.text.query(self.vectors[rows[:, 0]], rows[:, 1]), self.vectors[rows[:, 2]]
-        loss = self.softmax.loss(y, rows, answers, torch.zeros_like(answers), draw, self.vectors[draw.entities])
+        own = Hard(rows[:, :1], torch.zeros_like(answers)[:, None])
+        loss = self.softmax.loss(y, rows, answers, own, draw, self.vectors[draw.entities])
         held_out = torch.randint(len(self.held_out), (self.config.path_queries, 1), device=batch.device)
         return loss.nan_to_num() + super().loss(self.held_out[held_out])
 
