@@ -45,7 +45,7 @@ def test_det_with_its_defaults_solves_the_planted_families_and_the_structural_mo
 
 
 def test_timing_charges_search_to_det_alone_and_leaves_out_the_warm_up(tmp_path, monkeypatch):
-    clock, costs = [0.0], iter([100, 50, 2, 3])
+    clock, costs = [0.0], iter([100, 100, 50, 50, 2, 4, 3, 5])
 
     def search(_):
         clock[0] += next(costs)
@@ -54,5 +54,18 @@ def test_timing_charges_search_to_det_alone_and_leaves_out_the_warm_up(tmp_path,
     monkeypatch.setattr(KGTask, "search", search)
     timing = time_training("kg", random_kg(), DET | {"epochs": 5, "search_every": 2}, 2, tmp_path)
     searches = {model: [times["search"] for times in rounds] for model, rounds in timing["seconds"].items()}
-    assert searches == {"structural": [0, 0], "det": [2, 3]}
+    assert searches == {"structural": [0, 0], "det": [2, 3], "det-live": [4, 5]}
     assert timing["repeats"] == {"steps": 5, "search": 3}
+
+
+def test_timing_scales_the_steps_that_it_takes_up_to_an_epoch(tmp_path, monkeypatch):
+    clock = [0.0]
+
+    def step(*_):
+        clock[0] += 1
+
+    monkeypatch.setattr("det.core.device.time.perf_counter", lambda: clock[0])
+    monkeypatch.setattr("det.core.optim.Optimizer.step", step)
+    graph = random_kg()
+    timing = time_training("kg", graph, DET | {"batch_size": 2}, 1, tmp_path)
+    assert timing["seconds"]["det"][0]["steps"] == pytest.approx(len(graph.train)) and len(graph.train) > 40

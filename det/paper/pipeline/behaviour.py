@@ -16,6 +16,7 @@ from det.paper.pipeline.probe import has_own_rule, probe, tiny_kg
 from det.paper.pipeline.profile import Profile
 from det.paper.studies.hops import hop_frequencies
 from det.paper.studies.planted import GRAPHS
+from det.paper.studies.timing import timed_models
 
 TOLERANCE = 3e-5  # five times the most that we have seen instruction sets differ
 
@@ -80,7 +81,7 @@ def _variants(profile: Profile, section: str, name: str) -> list[Settings]:
     for entry in profile.runs(section, name).values():
         changes = entry.get("candidates", [{}])
         if section == "timing":
-            changes = [{"semantic": False}, {"semantic": True}]
+            changes = timed_models(profile.task(section, name)).values()
         if section == "planted":
             changes = [settings_of(arm, "node") for arm in ("structural", "det", "dual-no-fetch")]
         variants += [entry["settings"] | change for change in changes]
