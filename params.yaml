@@ -15,11 +15,17 @@ kg:
   WN18RR-dual-no-fetch: *wn-arm
   WN18RR-structural: *wn-arm
   WN18RR-no-neighbors: *wn-arm
+  WN18RR-faithful: *wn-arm
+  WN18RR-faithful-16: *wn-arm
+  WN18RR-faithful-64: *wn-arm
   WN18RR-text: *wn-arm
   WN18RR-plus-text: {seeds: *three, settings: {epochs: 30}}
   FB15k-237-short: &fb-arm {seeds: *three, settings: {epochs: 24}}
   FB15k-237-dual-no-fetch: *fb-arm
   FB15k-237-structural: *fb-arm
+  FB15k-237-faithful: *fb-arm
+  FB15k-237-faithful-16: *fb-arm
+  FB15k-237-faithful-64: *fb-arm
   FB15k-237-infonce: *fb-arm
   FB15k-237-l1: *fb-arm
   FB15k-237-l2: *fb-arm
@@ -50,16 +56,19 @@ node:
   Cora-structural: *same
   Cora-semantic: *same
   Cora-semantic-no-fetch: *same
+  Cora-no-structure: *same
   CiteSeer-short: *same
   CiteSeer-dual-no-fetch: *same
   CiteSeer-structural: *same
   CiteSeer-semantic: *same
   CiteSeer-semantic-no-fetch: *same
+  CiteSeer-no-structure: *same
   PubMed-short: *same
   PubMed-dual-no-fetch: *same
   PubMed-structural: *same
   PubMed-semantic: *same
   PubMed-semantic-no-fetch: *same
+  PubMed-no-structure: *same
   Computers-structural: *same
   Photo-structural: *same
 

@@ -21,6 +21,7 @@ class NodeConfig(FetchingConfig):
     embedding_lr: Rate = 1e-3
     weight_decay: Weight = 1.0
 
+    edges: bool = True
     hops: Count = 6
     input_scale: Weight = 4.0
     neighbors: Count = 0

@@ -1,6 +1,7 @@
 """Node classification as the trainer sees it: a step over the whole graph, the loss, and accuracy."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import torch
 import torch.nn.functional as F
@@ -22,6 +23,8 @@ class NodeTask:
 
     def __init__(self, graph: NodeGraph, config: NodeConfig) -> None:
         self.graph, self.config = graph, config
+        if not config.edges:
+            graph = replace(graph, edge_index=graph.edge_index[:, :0])
         self.device = device = resolve(config.device)
         self.edge_index, self.y = graph.edge_index.to(device), graph.y.to(device)
         self.members = [(graph.splits == number).nonzero()[:, 0].to(device) for number in range(len(SPLITS))]

@@ -30,9 +30,14 @@ ARMS = {
     "semantic-no-fetch": Arm(
         "Semantic only, no fetching loss", {"structural": False, "fetch_weight": 0}, ablates=("node", "graph")
     ),
-    "no-neighbors": Arm("No neighbours", {"semantic": False, "neighbors": 0}, ("kg",)),
+    # With no edges to answer from, a hidden source would leave its query nothing.
+    "no-neighbors": Arm("No neighbours", {"semantic": False, "neighbors": 0, "source_dropout": 0}, ("kg",)),
+    "no-structure": Arm(
+        "No edges at all", {"structural": False, "fetch_weight": 0, "hops": 0, "edges": False}, ("node",)
+    ),
     CONTROL: Arm("Random semantic neighbours", None, FETCHING),  # the trained DET, scored again
     "true-relatives": Arm("The true relatives", None, FETCHING, "planted"),
+    "det-live": Arm("DET, encoding its neighbours anew", None, ("kg",), "figure5"),  # which is only timed
     "det-infonce": Arm("InfoNCE", {"operator": "infonce"}, artifact="figure6"),
     "det-l1": Arm("L1", {"operator": "l1"}, artifact="figure6"),
     "det-l2": Arm("L2", {"operator": "l2"}, artifact="figure6"),

@@ -33,7 +33,11 @@ kg:
     settings: &wn-det {<<: [*wn-small, &departures {hide_fetched: true, fetch_weight: 0.1}]}
   WN18RR-dual-no-fetch: {<<: *wn-arm, arm: dual-no-fetch, settings: *wn-det}
   WN18RR-no-neighbors: {<<: *wn-arm, arm: no-neighbors}
-  WN18RR-text: {<<: *wn-arm, arm: det-text}
+  # The faithful form has neither departure, and takes T of Equation 6 from 4 to 64. The text arm changes only who is fetched.
+  WN18RR-faithful: &wn-faithful {<<: *wn-arm, arm: det}
+  WN18RR-faithful-16: {<<: *wn-faithful, seeds: [0], settings: {<<: [*wn-small, &t16 {semantic_neighbors: 16}]}}
+  WN18RR-faithful-64: {<<: *wn-faithful, seeds: [0], settings: {<<: [*wn-small, &t64 {semantic_neighbors: 64, shortlist: 128}]}}
+  WN18RR-text: {<<: *wn-arm, arm: det-text, settings: {<<: *wn-small, semantic_neighbors: 4, fetch_weight: 1}}
   FB15k-237-short: &fb-arm
     data: FB15k-237
     schedule: short
@@ -56,6 +60,9 @@ kg:
       <<: *departures
   FB15k-237-dual-no-fetch: {<<: *fb-arm, arm: dual-no-fetch}
   FB15k-237-structural: {<<: *fb-arm, arm: structural}
+  FB15k-237-faithful: {<<: *fb-arm, settings: &fb-faithful {<<: *fb-small, hide_fetched: false, fetch_weight: 1}}
+  FB15k-237-faithful-16: {<<: *fb-arm, seeds: [0], settings: {<<: [*t16, *fb-faithful]}}
+  FB15k-237-faithful-64: {<<: *fb-arm, seeds: [0], settings: {<<: [*t64, *fb-faithful]}}
   FB15k-237-infonce: {<<: *fb-arm, arm: det-infonce}
   FB15k-237-l1: {<<: *fb-arm, arm: det-l1}
   FB15k-237-l2: {<<: *fb-arm, arm: det-l2}
@@ -242,6 +249,7 @@ node:
   Cora-structural: {<<: *cora-arm, arm: structural}
   Cora-semantic: {<<: *cora-arm, arm: semantic}
   Cora-semantic-no-fetch: {<<: *cora-arm, arm: semantic-no-fetch}
+  Cora-no-structure: {<<: *cora-arm, arm: no-structure}
   CiteSeer-short: &citeseer-arm
     data: CiteSeer
     schedule: short
@@ -251,6 +259,7 @@ node:
   CiteSeer-structural: {<<: *citeseer-arm, arm: structural}
   CiteSeer-semantic: {<<: *citeseer-arm, arm: semantic}
   CiteSeer-semantic-no-fetch: {<<: *citeseer-arm, arm: semantic-no-fetch}
+  CiteSeer-no-structure: {<<: *citeseer-arm, arm: no-structure}
   PubMed-short: &pubmed-arm
     data: PubMed
     schedule: short
@@ -260,6 +269,7 @@ node:
   PubMed-structural: {<<: *pubmed-arm, arm: structural}
   PubMed-semantic: {<<: *pubmed-arm, arm: semantic}
   PubMed-semantic-no-fetch: {<<: *pubmed-arm, arm: semantic-no-fetch}
+  PubMed-no-structure: {<<: *pubmed-arm, arm: no-structure}
   Computers-structural: {<<: *computers-det, arm: structural}
   Photo-structural: {<<: *computers-det, data: Photo, arm: structural}
 
