@@ -7,7 +7,7 @@ from det.io.download import data_folder
 from det.io.files import read_json
 from det.paper.arms import BASELINES, arm_of, label_of
 from det.store.folders import MANIFEST, read_manifest
-from det.store.records import Record, read_record
+from det.store.records import Record, is_on_show, read_record
 
 
 class Entry(NamedTuple):
@@ -37,8 +37,7 @@ def catalog(root: Path) -> list[Entry]:
                 entries.append(Entry(f"{name}: {arm_of(label_of(info)).name} ({origin})", path.parent, _data(info)))
     for path in sorted(root.glob("results/*/records/**/*.json")):
         record, name = read_record(path), path.stem if path.parent.name == "records" else path.parent.name
-        headline = record.get("schedule") == "full" and record["model"] in ("det", "det+")
-        if record.get("extract") and (headline or record["model"] == "det-text"):
+        if record.get("extract") and is_on_show(record):
             title = f"{name}: {arm_of(record['model']).name} (a sample, {record['profile']} profile)"
             download = _absent("ZINC") if record["dataset"] == "ZINC" else None
             entries.append(Entry(title, path, _data(record["runs"][0]), download))

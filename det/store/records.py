@@ -21,9 +21,18 @@ def metric_of(run: Record) -> str:
 def write_record(path: str | Path, dataset: str, profile: str, schedule: str, runs: list[Record], **parts: Any) -> None:
     """Store `runs`, which differ in their seed alone, under the labels that place them in the tables."""
     labels = {"task": runs[0]["task"], "dataset": dataset, "model": runs[0]["model"]}
-    write_json(
-        Path(path), {"format": FORMAT, **labels, "profile": profile, "schedule": schedule, "runs": runs, **parts}
-    )
+    record = {"format": FORMAT, **labels, "profile": profile, "schedule": schedule, "runs": runs, **parts}
+    if not is_on_show(record):
+        record.pop("extract", None)
+    write_json(Path(path), record)
+
+
+def is_on_show(record: Record) -> bool:
+    """Whether the explorer and the chapters show its attention. No other record keeps an extract, which is large."""
+    if record["profile"] == "notebook":
+        return True
+    is_main = record["model"] == "det-text" or (record["model"], record["schedule"]) == ("det", "full")
+    return is_main and record["runs"][0]["settings"]["seed"] == 0
 
 
 def read_record(path: Path) -> Record:

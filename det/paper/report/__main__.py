@@ -36,7 +36,8 @@ def chapter(root: Path, name: str) -> None:
 
 def _run(root: Path, notebook: str) -> Path:
     executed = root / f"runs/report/{Path(notebook).name}.ipynb"
-    execute(root / f"notebooks/{notebook}.ipynb", executed, {"root": "."}, root)
+    parameters = {"root": "."} if notebook == "report" else {"root": ".", "out": "."}
+    execute(root / f"notebooks/{notebook}.ipynb", executed, parameters, root)
     return executed
 
 
