@@ -176,3 +176,16 @@ def test_nodes_go_by_their_names_and_not_by_their_rows(tmp_path):
 def test_a_model_with_no_attention_shows_its_answers_and_their_paths(tmp_path):
     train_tiny("kg", tmp_path / "runs/a", model="det+inductive", epochs=1)
     assert "<td>path</td>" in shown(explore.explorer(tmp_path))
+
+
+def test_the_missing_facts_about_an_entity_are_new_and_have_the_probability_that_score_gives(root, tmp_path):
+    run = kg.train("Nations", tmp_path / "runs/plus", progress=False, **TINY | {"model": "det+"})
+    facts = explore.missing(explore.load(tmp_path / "runs/plus"), "China", top=5)
+    assert len(facts) == 5 and (facts[["head", "tail"]] == "china").any(axis=1).all()
+    scored = kg.score(run, facts[["head", "relation", "tail"]])
+    assert not scored["known"].any()
+    assert list(facts["probability"]) == pytest.approx(sorted(scored["probability"], reverse=True), abs=1e-5)
+    (pane,) = explore.explorer(tmp_path).views.children
+    assert "Likeliest missing facts about" in pane.children[-1].value
+    with pytest.raises(DetError, match="reranker"):
+        explore.missing(explore.load(root / "runs/a-kg"), "e1")

@@ -3,7 +3,7 @@
 `load` opens a run folder or a record. Each view takes the result, and returns a DataFrame or a figure.
 """
 
-from det.explore.entities import answers, attention, neighborhood, neighbors, reasons
+from det.explore.entities import answers, attention, missing, neighborhood, neighbors, reasons
 from det.explore.molecules import molecule_attention
 from det.explore.nodes import node_classes, node_neighbors
 from det.explore.sources import load, search
@@ -14,6 +14,7 @@ __all__ = [
     "attention",
     "explorer",
     "load",
+    "missing",
     "molecule_attention",
     "neighborhood",
     "neighbors",

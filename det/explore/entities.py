@@ -70,6 +70,14 @@ def reasons(source: Source, entity: str, relation: str | None, answer: str) -> p
     return source.evidence(id, described["relation"], source.id_of(answer))
 
 
+def missing(source: Source, entity: str, top: int = 6) -> pd.DataFrame:
+    """The likeliest facts about the entity that no split holds, with their probabilities. This needs DET+."""
+    id, _ = source.look_up("kg", entity)
+    if source.missing is None:
+        raise DetError("only a model with a reranker, such as det+, lists missing facts")
+    return source.missing(id, top).copy()
+
+
 def _named(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     table.insert(table.columns.get_loc("entity") + 1, "name", [source.labels.get(i, i) for i in table["entity"]])
     return table

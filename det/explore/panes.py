@@ -16,6 +16,7 @@ _HALF = 6  # inches: the width of a figure beside another
 _ANSWERS = "A higher <i>score</i> is a likelier answer. <i>known</i> names the split of the data that holds a true one."
 _FETCHED = "<i>attention</i> is its share in layer {}. <i>worth</i> is how far the answer's score falls without it."
 _REASONS = "<i>effect</i> is how far the answer's score falls without that evidence."
+_MISSING = "Facts of any relation that no split of the data holds."
 _NODES = "Structural neighbours are linked, and semantic ones fetched. <i>attention k</i> is the share in layer k."
 
 
@@ -54,6 +55,15 @@ def _entity(
         yield _table(f"Semantic neighbours, for the answer {name}", _FETCHED.format(layer), fetched)
     if found is not None:
         yield _table(f"Why {name}?", _REASONS, found.head(6).replace(r"\[/[^\]]*/([^/\]]*)\]", r"[\1]", regex=True))
+    if source.missing:
+        yield _table(f"Likeliest missing facts about {source.names[item]}", _MISSING, _missing(source, item))
+
+
+def _missing(source: Source, item: str) -> pd.DataFrame:
+    facts = entities.missing(source, item)
+    ends = {end: [source.labels.get(id, id) for id in facts[end]] for end in ("head", "tail")}
+    relations = [short(source.relation_labels.get(id, id)) for id in facts["relation"]]
+    return facts.assign(**ends, relation=relations)[["head", "relation", "tail", "probability"]]
 
 
 def _image(figure: Figure) -> w.Image:

@@ -17,6 +17,7 @@ from det.graph.describe import describe as describe_molecule
 from det.graph.molecules import Molecules
 from det.kg.describe import describe as describe_entity
 from det.kg.explaining import evidence
+from det.kg.missing import missing_about
 from det.kg.spelling import relation_names
 from det.kg.task import KGTask
 from det.node.describe import describe as describe_nodes
@@ -40,6 +41,7 @@ class Source:
     relations: list[str] = field(default_factory=list)  # that can be asked
     molecules: Callable[[], Molecules] | None = None
     evidence: Callable[[str, str, str], pd.DataFrame] | None = None  # for an entity, a relation and an answer
+    missing: Callable[[str, int], pd.DataFrame] | None = None  # so many facts about an entity
     relation_labels: dict[str, str] = field(default_factory=dict)
     classes: list[str] = field(default_factory=list)  # their names, if they have any
     target: str = ""  # what a benchmark of molecules predicts
@@ -158,6 +160,10 @@ def of_run(run: Run[KGTask]) -> Source:
     def reasons(entity: str, relation: str, answer: str) -> pd.DataFrame:
         return evidence(task.model.ready(), task.graph, numbers[entity], relations.index(relation), numbers[answer])
 
+    @lru_cache(8)
+    def missing(entity: str, top: int) -> pd.DataFrame:
+        return missing_about(task, numbers[entity], top)
+
     return Source(
         "kg",
         {id: labels.get(id, id) for id in numbers},
@@ -165,6 +171,7 @@ def of_run(run: Run[KGTask]) -> Source:
         labels,
         relations,
         evidence=reasons,
+        missing=missing if task.config.rerank else None,
         relation_labels=task.graph.relation_labels(),
     )
 
