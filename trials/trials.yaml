@@ -34,7 +34,7 @@ WN18RR:
 WN18RR-short:
   task: kg
   data: WN18RR
-  base:
+  base: &wn-short
     model: det
     width: 96
     expansion: 1
@@ -58,6 +58,41 @@ WN18RR-short:
     light: {fetch_weight: 0.1}
     source-0.8: &both {hide_fetched: true, fetch_weight: 0.1, source_dropout: 0.8}
     source-0.9: {<<: *both, source_dropout: 0.9}
+
+# The recipe of the headline run, at the size of the short runs and with no semantic encoder.
+WN18RR-recipe:
+  task: kg
+  data: WN18RR
+  base: &wn-recipe
+    <<: *wn-short
+    semantic: false
+    source_dropout: 0.9
+    negatives: 2048
+    hard_negatives: 8
+    neighbor_decay: 0.08
+  trials:
+    base: {}
+    fewer-negatives: {negatives: 1024}
+    no-hard-negatives: {hard_negatives: 0}
+    no-neighbour-decay: {neighbor_decay: 0}
+
+WN18RR-medium:
+  task: kg
+  data: WN18RR
+  base:
+    <<: [*both, *wn-recipe]
+    semantic: true
+    source_dropout: 0.9
+    width: 192
+    epochs: 40
+    lr: 0.006
+    muon_every: 4
+    dropout: 0.1
+    embedding_dropout: 0.4
+    search_every: 10
+    validate_every: 40
+  trials:
+    base: {}
 
 # The size of the cpu profile's short runs, with half their epochs.
 FB15k-237-short:
