@@ -100,6 +100,30 @@ def test_the_full_softmax_is_cross_entropy(masked_answers):
     torch.testing.assert_close(task.model.loss(task.queries[:, None]), F.cross_entropy(scores, answer))
 
 
+def test_hard_negatives_leave_a_full_softmax_as_it_is():
+    """They count once each, and none is a true answer."""
+    settings = PLAIN | {"negatives": 0, "fetch_weight": 0, "masked_answers": 64, "neighbors": 64}
+    plain, hard = (tiny_task("kg", hard_negatives=walks, **settings)[0] for walks in (0, 8))
+    plain.model.ready()
+    hard.model.ready()
+    torch.testing.assert_close(hard.model.loss(hard.queries[:, None]), plain.model.loss(plain.queries[:, None]))
+
+
+def test_a_walk_steps_to_each_neighbor_and_nowhere_else():
+    task, graph = tiny_task("kg")
+    neighbors = {other for h, _, t in graph.train.tolist() for end, other in ((h, t), (t, h)) if end == 0}
+    assert set(task.index.step_from(torch.zeros(1000, dtype=torch.long)).tolist()) == neighbors
+
+
+def test_neighbor_decay_moves_an_embedding_toward_the_mean_over_its_edges():
+    task, graph = tiny_task("kg", neighbor_decay=0.5)
+    table = task.model.entities.weight
+    ends = [other for h, _, t in graph.train.tolist() for end, other in ((h, t), (t, h)) if end == 0]
+    expected = 0.9 * table[0] + 0.1 * table[ends].mean(0)
+    task.model.decay(rate=0.2)
+    torch.testing.assert_close(table[0], expected)
+
+
 def test_label_smoothing_is_torchs():
     task, _ = tiny_task("kg", negatives=0, fetch_weight=0, label_smoothing=0.3, masked_answers=0, **PLAIN)
     task.model.ready()

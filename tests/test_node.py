@@ -31,6 +31,13 @@ def test_renumbering_nodes_leaves_predictions_unchanged(model):
     torch.testing.assert_close(predictions(renumbered, model=model), predictions(data, model=model)[order])
 
 
+def test_without_edges_a_rewired_graph_gives_the_same_predictions():
+    data, rewired = random_data(), random_data()
+    rewired.edge_index = torch.randint(40, (2, 90))
+    assert not torch.allclose(predictions(data), predictions(rewired))
+    torch.testing.assert_close(predictions(data, edges=False), predictions(rewired, edges=False))
+
+
 def test_sparse_and_dense_features_give_the_same_predictions(monkeypatch):
     data = random_data()
     data.x = data.x.relu()

@@ -93,6 +93,7 @@ WN18RR-medium:
     validate_every: 40
   trials:
     base: {}
+    more-neighbour-decay: {neighbor_decay: 0.2}
 
 # The size of the cpu profile's short runs, with half their epochs.
 FB15k-237-short:
