@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 from matplotlib.testing.compare import compare_images
 
@@ -71,8 +72,15 @@ def test_the_committed_chapters_tables_page_and_picture_follow_from_the_records(
 
 
 @pytest.mark.parametrize("name", ["headline", "verdicts"])
-def test_the_readme_repeats_a_table_as_it_stands(name):
-    assert (ROOT / f"results/tables/{name}.md").read_text("utf-8").split("\n\n")[1] in README
+def test_the_docs_repeat_a_table_as_it_stands(name):
+    page = (ROOT / "docs/results.md").read_text("utf-8")
+    assert (ROOT / f"results/tables/{name}.md").read_text("utf-8").split("\n\n")[1] in page
+
+
+def test_the_readme_gives_the_headline_scores_on_the_papers_knowledge_graphs():
+    rows = pd.read_csv(ROOT / "results/tables/headline.csv").query("Dataset in ['WN18RR', 'FB15k-237']")
+    for score in rows.query("not Model.str.contains('texts') or Dataset == 'WN18RR'")["Ours"]:
+        assert score.split()[0] in README
 
 
 @pytest.mark.parametrize("config", [KGConfig, NodeConfig, GraphConfig])

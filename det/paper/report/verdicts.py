@@ -84,11 +84,11 @@ def in_words(places: Iterable[str], verdicts: Iterable[str]) -> str:
     return "; ".join(f"{kind} on {listed(names)}" for kind, names in groups.items() if names) or NOT_RUN
 
 
-def cost_ratios(timings: pd.DataFrame) -> pd.DataFrame:
-    """DET's training time over the structural model's, as a geometric mean over the rounds, and a verdict."""
+def cost_ratios(timings: pd.DataFrame, model: str = "det") -> pd.DataFrame:
+    """The training time of `model` over the structural model's, as a geometric mean over the rounds, and a verdict."""
     seconds = timings.pivot(index=["dataset", "profile", "round"], columns="model", values="seconds")
-    logs = np.log(seconds.reindex(columns=["det", "structural"]).astype(float))
-    ratios = over_seeds((logs["det"] - logs["structural"]).reset_index(name="log"), "log", ["dataset", "profile"])
+    logs = np.log(seconds.reindex(columns=[model, "structural"]).dropna().astype(float))
+    ratios = over_seeds((logs[model] - logs["structural"]).reset_index(name="log"), "log", ["dataset", "profile"])
     ratios[list(Estimate._fields)] = np.exp(ratios[list(Estimate._fields)].astype(float))
     ratios["estimate"] = list(map(Estimate, ratios["value"], ratios["low"], ratios["high"]))
     return ratios.assign(metric="ratio", verdict=list(map(cost_verdict, ratios["estimate"])))
