@@ -99,7 +99,18 @@ kg:
       answer_dropout: 0.3
 
   # The headline runs.
-  WN18RR: {data: WN18RR, schedule: full, seeds: [0], settings: &wn {<<: *wn-medium, epochs: 192, search_every: 12}}
+  WN18RR:
+    data: WN18RR
+    schedule: full
+    seeds: [0]
+    settings: &wn
+      <<: *wn-medium
+      epochs: 192
+      negatives: 2048
+      hard_negatives: 8
+      neighbor_decay: 0.08
+      search_every: 12
+      validate_every: 12
   FB15k-237:
     data: FB15k-237
     schedule: full
@@ -313,7 +324,7 @@ timing:
   CiteSeer-timing: {task: node, data: CiteSeer, settings: *citeseer, rounds: 20}
   PubMed-timing: {task: node, data: PubMed, settings: *pubmed, rounds: 10}
   FB15k-237-timing: {task: kg, data: FB15k-237, settings: *fb, rounds: 3}
-  WN18RR-timing: {task: kg, data: WN18RR, settings: *wn, rounds: 10}
+  WN18RR-timing: {task: kg, data: WN18RR, settings: *wn, rounds: 5}
 
 chapters: {method: {}, scores: {}, ablation: {}, relations: {}, attention: {}, cost: {}, operators: {}, beyond: {}, verdicts: {}}
 report: [all]
