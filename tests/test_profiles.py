@@ -9,6 +9,7 @@ import yaml
 from det import DetError
 from det.paper.arms import label_of
 from det.paper.pipeline.notebooks import places
+from det.paper.pipeline.probe import probe
 from det.paper.pipeline.profile import Profile
 from det.tasks import TASKS
 
@@ -33,6 +34,10 @@ def test_each_profiles_entries_are_valid_and_none_repeats_another(path):
             (label,) = {label_of({"task": task, "model": c.label, "settings": c.model_dump()}) for c in configs}
             runs.append((entry["data"], label, entry["schedule"], str(sorted(entry["settings"].items()))))
     assert len(set(runs)) == len(runs) > 0
+
+
+def test_the_probe_takes_more_semantic_neighbors_than_its_shortlist_holds():
+    assert probe("kg", {"model": "det", "width": 16, "semantic_neighbors": 64, "shortlist": 128})
 
 
 def test_any_word_or_number_can_name_an_entry(tmp_path):

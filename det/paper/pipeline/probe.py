@@ -28,7 +28,15 @@ _OUTPUTS = 12  # of a trained model's raw outputs, so many are kept
 # Every processor computes these alike, within rounding.
 _FIXED = {"device": "cpu", "precision": "float32", "compile": False, "epochs": 2, "validate_every": 1, "seed": 0}
 # Sizes are cut down to these, so that the tiny data is sampled from as the real data is.
-_MOST = {"batch_size": 96, "negatives": 16, "path_edges": 10, "path_queries": 8, "shortlist": 16, "search_every": 1}
+_MOST = {
+    "batch_size": 96,
+    "negatives": 16,
+    "path_edges": 10,
+    "path_queries": 8,
+    "semantic_neighbors": 16,
+    "shortlist": 16,
+    "search_every": 1,
+}
 _WORDS = ["oak", "red", "tree", "river", "stone", "bird", "old", "small", "house", "road", "field", "north"]
 
 
