@@ -59,7 +59,7 @@ WN18RR-short:
     source-0.8: &both {hide_fetched: true, fetch_weight: 0.1, source_dropout: 0.8}
     source-0.9: {<<: *both, source_dropout: 0.9}
 
-# The recipe of the headline run, at the size of the short runs and with no semantic encoder.
+# More and harder negatives, and decay toward the neighbours, with no semantic encoder.
 WN18RR-recipe:
   task: kg
   data: WN18RR

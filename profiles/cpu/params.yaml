@@ -99,18 +99,7 @@ kg:
       answer_dropout: 0.3
 
   # The headline runs.
-  WN18RR:
-    data: WN18RR
-    schedule: full
-    seeds: [0]
-    settings: &wn
-      <<: *wn-medium
-      epochs: 192
-      negatives: 2048
-      hard_negatives: 8
-      neighbor_decay: 0.08
-      search_every: 12
-      validate_every: 12
+  WN18RR: {data: WN18RR, schedule: full, seeds: [0], settings: &wn {<<: *wn-medium, epochs: 192, search_every: 12}}
   FB15k-237:
     data: FB15k-237
     schedule: full
