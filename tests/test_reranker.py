@@ -194,7 +194,8 @@ def test_missing_facts_on_noise_have_a_low_hit_rate(tmp_path):
 def test_only_candidates_answer(run, folder, tmp_path, capsys):
     assert set(kg.predict(run, head="p0", relation="likes", candidates=["town1", "p5"])["entity"]) == {"town1", "p5"}
     (tmp_path / "towns.txt").write_text("town1\ntown2\n")
-    assert main(["predict", str(folder), "--relation", "born in", "--candidates", str(tmp_path / "towns.txt")]) == 0
+    options = ["--relation", "born in", "--candidates", str(tmp_path / "towns.txt"), "--top", "1000"]
+    assert main(["predict", str(folder), *options]) == 0
     assert {tuple(line.split(",")[1:3]) for line in capsys.readouterr().out.splitlines()[1:]} == {
         ("born in", "town1"),
         ("born in", "town2"),
