@@ -60,11 +60,11 @@ class SampledSoftmax(NegativeSampler):
 
         `y` has the states of the queries `rows`, and each `e_` the vectors of those entities.
         """
-        config, true = self.config, self._true_answers(rows)
+        config = self.config
         e_answer, e_hard, e_drawn = (dropout(e, config.answer_dropout, True) for e in (e_answer, hard.vectors, e_drawn))
         right = (y * e_answer).sum(1, keepdim=True)
 
-        group = len(y) // len(e_hard)
+        group, true = len(y) // len(e_hard), self._true_answers(rows)
         repeated = (hard.entities[:, :, None] == hard.entities[:, None]).tril(-1).any(2).repeat_interleave(group, 0)
         near = hard.entities.repeat_interleave(group, 0)
         is_true = (near[:, :, None] == true[:, None]).any(2)
