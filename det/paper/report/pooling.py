@@ -6,7 +6,7 @@ from typing import NamedTuple
 from det.paper.arms import CONTROL, arm_of
 from det.store.records import Record
 
-_INCIDENTAL = {"seed", "device", "compile", "validate_every", "checkpoint_seconds"}
+_INCIDENTAL = {"seed", "device", "compile", "validate_every", "checkpoint_seconds", "evidence", "refit"}
 _FETCHING = {"fetch_weight", "fetch", "hide_fetched", "semantic_neighbors"}  # nothing to a structural model
 
 
