@@ -13,6 +13,7 @@ from det.graph.config import GraphConfig
 from det.kg.models.plus import PlusConfig as KGConfig
 from det.node.config import NodeConfig
 from det.paper.report.__main__ import CHAPTERS, build
+from det.paper.report.pooling import pool
 from det.store.records import read_records
 
 ROOT = Path(__file__).parents[1]
@@ -29,6 +30,12 @@ def test_no_recorded_run_diverged():
         for run in record.get("runs", []):
             losses = [epoch["loss"] for epoch in run["curve"]]
             assert losses[-1] < 1.2 * min(losses), record["name"]
+
+
+def test_the_arms_on_wn18rr_differ_in_their_own_switches_alone():
+    """Any other difference would give an arm a label of its own, and take it out of the tables."""
+    pooled = {labels.model for labels in pool(read_records(ROOT / "results")) if labels.dataset == "WN18RR"}
+    assert {"det", "structural", "dual-no-fetch", "no-neighbors", "det-text"} <= pooled
 
 
 def words(notebook):
