@@ -109,17 +109,21 @@ def test_hard_negatives_leave_a_full_softmax_as_it_is():
     torch.testing.assert_close(hard.model.loss(hard.queries[:, None]), plain.model.loss(plain.queries[:, None]))
 
 
+def other_ends(graph, entity):
+    """One for each training edge of `entity`."""
+    return [other for h, _, t in graph.train.tolist() for end, other in ((h, t), (t, h)) if end == entity]
+
+
 def test_a_walk_steps_to_each_neighbor_and_nowhere_else():
     task, graph = tiny_task("kg")
-    neighbors = {other for h, _, t in graph.train.tolist() for end, other in ((h, t), (t, h)) if end == 0}
+    neighbors = set(other_ends(graph, 0))
     assert set(task.index.step_from(torch.zeros(1000, dtype=torch.long)).tolist()) == neighbors
 
 
 def test_neighbor_decay_moves_an_embedding_toward_the_mean_over_its_edges():
     task, graph = tiny_task("kg", neighbor_decay=0.5)
     table = task.model.entities.weight
-    ends = [other for h, _, t in graph.train.tolist() for end, other in ((h, t), (t, h)) if end == 0]
-    expected = 0.9 * table[0] + 0.1 * table[ends].mean(0)
+    expected = 0.9 * table[0] + 0.1 * table[other_ends(graph, 0)].mean(0)
     task.model.decay(rate=0.2)
     torch.testing.assert_close(table[0], expected)
 
