@@ -274,13 +274,17 @@ node:
   Photo-structural: {<<: *computers-det, data: Photo, arm: structural}
 
 graph:
+  # The feed-forward layers bring both arms within 1% of the paper's 489,000 parameters.
   ZINC: &zinc-det
     data: ZINC
     schedule: full
-    seeds: *three
-    settings: &zinc {width: 64, blocks: 4, semantic_heads: 1, epochs: 90, weight_decay: 0.2, validate_every: 3}
-  ZINC-plus: {<<: *zinc-det, seeds: [0], settings: {<<: *zinc, blocks: 1, epochs: 180, walks: 16, bond_layers: 6}}
-  ZINC-graphormer: {<<: *zinc-det, arm: structural}
+    seeds: [0]
+    settings:
+      <<: &zinc {width: 64, blocks: 4, semantic_heads: 1, epochs: 90, weight_decay: 0.2, validate_every: 3}
+      width: 80
+      expansion: 0.95
+  ZINC-graphormer: {<<: *zinc-det, arm: structural, settings: {<<: *zinc, width: 80, expansion: 0.74}}
+  ZINC-plus: {<<: *zinc-det, settings: {<<: *zinc, blocks: 1, epochs: 180, walks: 16, bond_layers: 6}}
   PCQM4Mv2-sample: {data: PCQM4Mv2-sample, schedule: full, seeds: [0], settings: {epochs: 20, readout: mean}}
 
   # The arms of Table 6.
