@@ -21,7 +21,7 @@ from det.nn import (
     semantic_search,
 )
 from det.nn.fetching import Adjacency
-from det.nn.functional import dropout
+from det.nn.functional import dots, dropout
 from det.nn.search import _top
 
 close = torch.testing.assert_close
@@ -162,3 +162,9 @@ def test_the_quick_top_of_a_wide_table_is_torchs():
     scores = torch.randn(20, 1003)
     scores[0, -1] = 9  # among the columns that fill no group
     assert torch.equal(_top(scores, 5)[1].sort().values, scores.topk(5).indices.sort().values)
+
+
+def test_dots_and_its_gradient_are_those_of_a_matrix_product():
+    a, b = (torch.randn(*shape, 5, dtype=torch.double, requires_grad=True) for shape in ((2, 3), (1, 4)))
+    assert torch.allclose(dots(a, b), torch.einsum("sqd,kd->sqk", a, b[0]))
+    assert torch.autograd.gradcheck(dots, (a, b))

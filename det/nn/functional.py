@@ -1,5 +1,7 @@
 """Parameter-free pieces that the layers share."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -43,3 +45,26 @@ def numbers_at_once(device: torch.device) -> int:
 def rows_of(table: Tensor, ids: Tensor) -> Tensor:
     """`table[ids]` in autocast's type. The cast comes last: in bfloat16, a gradient's 5,000 ones would sum to 256."""
     return to_autocast(F.embedding(ids, table))
+
+
+def dots(a: Tensor, b: Tensor) -> Tensor:
+    """`a @ b.mT`. Torch would leave the gradient of `b` transposed, which slows all that follows on a CPU."""
+    products: Tensor = _Dots.apply(to_autocast(a), to_autocast(b))
+    return products
+
+
+class _Dots(torch.autograd.Function):
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(a: Tensor, b: Tensor) -> Tensor:
+        return a @ b.mT
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Tensor, Tensor], output: Tensor) -> None:
+        ctx.save_for_backward(*inputs)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        a, b = ctx.saved_tensors
+        return gradient @ b, gradient.mT @ a

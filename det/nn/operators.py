@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from det.nn.functional import normalize
+from det.nn.functional import dots, normalize
 
 
 class Operator(nn.Module):
@@ -56,7 +56,7 @@ class InfoNCEOperator(Operator):
         if heads == a.size(-2) == 1:  # many tiny matrix products are slower than this
             return (a * b).sum(-1)[..., None, None, :]
         a, b = (x.unflatten(-1, (heads, -1)).transpose(-2, -3) for x in (a * heads**0.5, b))
-        return a @ b.mT
+        return dots(a, b)
 
 
 class SemanticOperator(InfoNCEOperator):

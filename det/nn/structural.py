@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from det.nn.encoder import Encoder
-from det.nn.functional import normalize, to_autocast
+from det.nn.functional import dots, normalize, to_autocast
 from det.nn.neighbors import (
     AllPairs,
     Neighborhood,
@@ -57,7 +57,8 @@ class StructuralEncoder(Encoder):
         # q.(W n) = (W'q).n and sum(a W n) = W sum(a n), and no neighbour needs a matrix product.
         key, value = (linear.weight.unflatten(0, (self.heads, -1)) for linear in (self.key, self.value))
         states, (centres, size) = neighbors.states, neighbors.mask.shape
-        scores = torch.einsum("bhe,hed->bhd", query, key).reshape(len(states), -1, states.size(2)) @ states.mT
+        scores = dots(torch.einsum("bhe,hed->bhd", query, key).reshape(len(states), -1, states.size(2)), states)
         weights = masked_softmax(scores.view(centres, self.heads, size), neighbors.mask[:, None])
         summary = (weights.view_as(scores) @ states).view(centres, self.heads, -1)
-        return torch.einsum("bhd,hed->bhe", summary, value).flatten(1), weights
+        # An einsum is twice as slow here on a CPU, since it copies the heads apart.
+        return torch.cat([F.linear(*head) for head in zip(summary.unbind(1), value, strict=True)], 1), weights

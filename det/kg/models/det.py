@@ -294,5 +294,7 @@ def _relation_rows(table: nn.Embedding, ids: Tensor, split: Callable[[Tensor], t
 
 def _lookup(table: nn.Embedding, *ids: Tensor) -> list[Tensor]:
     """`table(i)` for each of `ids`, in one call: every call costs a gradient the size of the whole table."""
-    rows = to_autocast(table(torch.cat([i.flatten() for i in ids]))).split([i.numel() for i in ids])
-    return [part.unflatten(0, i.shape) for part, i in zip(rows, ids, strict=True)]
+    flat = torch.cat([i.flatten() for i in ids])
+    rows = table(flat) if table.sparse else table.weight.index_select(0, flat)  # whose gradient is summed faster
+    parts = to_autocast(rows).split([i.numel() for i in ids])
+    return [part.unflatten(0, i.shape) for part, i in zip(parts, ids, strict=True)]

@@ -64,7 +64,8 @@ class SampledSoftmax(NegativeSampler):
         e_answer, e_hard, e_drawn = (dropout(e, config.answer_dropout, True) for e in (e_answer, hard.vectors, e_drawn))
         right = (y * e_answer).sum(1, keepdim=True)
 
-        group, true = len(y) // len(e_hard), self._true_answers(rows)
+        true = self._true_answers(rows)  # drawn after the dropout: another order would change every recorded run
+        group = len(y) // len(e_hard)
         repeated = (hard.entities[:, :, None] == hard.entities[:, None]).tril(-1).any(2).repeat_interleave(group, 0)
         near = hard.entities.repeat_interleave(group, 0)
         is_true = (near[:, :, None] == true[:, None]).any(2)
