@@ -11,12 +11,13 @@ from scipy import stats
 import det
 from det.paper.report import frames, verdicts
 from det.paper.report.intervals import Estimate, bootstrap, paired
+from det.paper.report.pooling import pool
 from det.paper.report.saving import Table
 from det.paper.report.summary import summarize
 
 
 def record(task, dataset, model, runs, profile="cpu", schedule="full", name=None, **settings):
-    shared = {"device": "cpu", "seconds": {"steps": 2, "search": 1}}
+    shared = {"device": "cpu", "seconds": {"steps": 2, "search": 1}, "parameters": 1000}
     runs = [shared | {"settings": {"seed": seed} | settings} | run for seed, run in enumerate(runs)]
     labels = {"task": task, "dataset": dataset, "model": model, "profile": profile, "schedule": schedule}
     return labels | {"name": name or model, "runs": runs}
@@ -151,3 +152,10 @@ def test_compare_pairs_runs_by_seed(tmp_path):
     assert table.figure().axes[0].get_xlabel() == "Gain in MAE over det (valid)"
     with pytest.raises(det.DetError, match="the same seeds"):
         det.compare({"mine": mine[:2], "det": plain})
+
+
+@pytest.mark.parametrize(("parameters", "label"), [(1005, "structural"), (1100, "structural (expansion=0.7)")])
+def test_an_arm_may_have_other_feed_forward_layers_only_to_be_as_large(parameters, label):
+    ours = record("graph", "ZINC", "det", [{}], expansion=1)
+    twin = record("graph", "ZINC", "structural", [{"parameters": parameters}], expansion=0.7)
+    assert {labels.model for labels in pool([ours, twin])} == {"det", label}

@@ -60,7 +60,14 @@ def _differing(record: Record, main: Record) -> Record:
     arm = arm_of(record["model"])
     free = _INCIDENTAL | tuned | set(arm.settings or ()) | set(arm_of(arm.against).settings or ())
     free |= set() if settings.get("semantic", True) and others.get("semantic", True) else _FETCHING
+    free |= {"expansion"} if record["model"] != main["model"] and _equally_large(record, main) else set()
     return {key: value for key, value in settings.items() if key not in free and others.get(key, value) != value}
+
+
+def _equally_large(*records: Record) -> bool:
+    """Two arms may differ in their feed-forward layers, in order to have as many parameters."""
+    fewer, more = sorted(record["runs"][0]["parameters"] for record in records)
+    return bool(more <= 1.01 * fewer)
 
 
 def _seeds(runs: list[Record]) -> set[int]:
