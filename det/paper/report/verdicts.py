@@ -13,6 +13,7 @@ from det.paper.report.saving import METRICS, NOT_RUN, figures, listed
 YES, NO, UNSURE, MIXED = "reproduced", "not reproduced", "inconclusive", "mixed"
 INCOMPARABLE = "not comparable"
 SMALL_COST = 1.25
+FORMS = {"det": "", "det-live": " in the live form"}  # of DET, as words after a dataset
 RULE = f"""Each dataset gets its own verdict, from a 95% interval over seeds (Student's; on nodes a seed also draws \
 the split). With fewer than {SEEDS} seeds there is no interval, and the verdict is *{UNSURE}*. A comparison is paired \
 by seed, and comes from the largest budget that has both arms.
@@ -84,11 +85,16 @@ def in_words(places: Iterable[str], verdicts: Iterable[str]) -> str:
     return "; ".join(f"{kind} on {listed(names)}" for kind, names in groups.items() if names) or NOT_RUN
 
 
-def cost_ratios(timings: pd.DataFrame, model: str = "det") -> pd.DataFrame:
-    """The training time of `model` over the structural model's, as a geometric mean over the rounds, and a verdict."""
-    seconds = timings.pivot(index=["dataset", "profile", "round"], columns="model", values="seconds")
-    logs = np.log(seconds.reindex(columns=[model, "structural"]).dropna().astype(float))
-    ratios = over_seeds((logs[model] - logs["structural"]).reset_index(name="log"), "log", ["dataset", "profile"])
+def cost_ratios(timings: pd.DataFrame) -> pd.DataFrame:
+    """Each form of DET's training time over the structural model's, as a geometric mean over the rounds, and a verdict.
+
+    `place` names the dataset and, if it is the live one, the form.
+    """
+    rounds, is_base = ["dataset", "profile", "round"], timings["model"] == "structural"
+    pairs = timings[~is_base].merge(timings[is_base], on=rounds, suffixes=("", "_base"))
+    logs = pairs.assign(log=np.log((pairs["seconds"] / pairs["seconds_base"]).astype(float)))
+    ratios = over_seeds(logs, "log", ["dataset", "profile", "model"])
+    ratios["place"] = [row.dataset + FORMS[row.model] for row in ratios.itertuples()]
     ratios[list(Estimate._fields)] = np.exp(ratios[list(Estimate._fields)].astype(float))
     ratios["estimate"] = list(map(Estimate, ratios["value"], ratios["low"], ratios["high"]))
     return ratios.assign(metric="ratio", verdict=list(map(cost_verdict, ratios["estimate"])))
