@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from conftest import DET, assert_same_weights, random_kg, tiny_task
 
 from det import kg
+from det.kg.describe import describe
 from det.paper.recording.control import random_neighbors
 from det.paper.recording.kg import extract, scored
 
@@ -179,3 +180,30 @@ def test_a_record_holds_every_rank_and_the_true_neighbors(tmp_path):
             head, tail = (name, answer) if asked == entry["relation"] else (answer, name)
             row = [graph.entities.index(head), graph.relations.index(asked), graph.entities.index(tail)]
             assert known == next((s for s in ("train", "valid", "test") if row in graph.split(s).tolist()), "")
+
+
+def test_the_hidden_share_of_an_answer_owes_nothing_to_the_source_itself():
+    model = tiny_task("kg", hidden_share=0.25, hide_fetched=True)[0].model
+    model.search()
+    index, mixing = model.facts.index, model.config
+    source = torch.tensor([min(set(index.source.tolist()) - set(index.source[index.source == index.target].tolist()))])
+
+    def shown_and_hidden():
+        model.config = mixing
+        mixed = model.ready().state(source, torch.tensor([0]))
+        model.config = mixing.model_copy(update={"hidden_share": 0})
+        shown = model.state(source, torch.tensor([0]))
+        return shown, (mixed - 0.75 * shown) / 0.25
+
+    before = shown_and_hidden()
+    model.entities.weight.data[source] *= -1
+    model.semantic_ids[source] = source
+    after = shown_and_hidden()
+    assert not torch.allclose(before[0], after[0], atol=1e-2)
+    assert torch.allclose(before[1], after[1], atol=1e-5)
+
+
+def test_the_explorer_gets_one_attention_for_each_layer_with_a_hidden_share():
+    task, _ = tiny_task("kg", hidden_share=0.5, blocks=2)
+    task.search()
+    assert [len(describe(task, 0)[kind]["attention"]) for kind in ("structural", "semantic")] == [2, 2]

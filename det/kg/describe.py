@@ -28,6 +28,7 @@ def describe(task: KGTask, source: int, relation: int | None = None, top: int = 
     with attention_weights(model) as layers:
         if model.det:  # alone, since a reranker asks it other queries too
             model.det.state(*query)
+            del layers[2 * len(model.det.blocks) :]  # with `hidden_share`, a second pass has the source hidden
 
     def names(ids: Tensor) -> list[str]:
         return [graph.entities[i] for i in ids.tolist()]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from det.core.config import LEARNED, Count, FetchingConfig, Settings, Share, Weight
@@ -33,6 +34,7 @@ class DETConfig(SoftmaxConfig, EncoderConfig, FetchingConfig):
     neighbors: Count = 8
     neighbor_dropout: Share = 0.1
     source_dropout: Share = 0.2
+    hidden_share: Share = 0.0
     embedding_dropout: Share = 0.3
     neighbor_decay: Weight = 0.0
     hard_negatives: Count = 0
@@ -197,7 +199,19 @@ class DET(KGModel):
             yield Evidence(*piece, effect)
 
     def ask(self, source: Tensor, relation: Tensor, context: Edges, fetched: Tensor) -> Tensor:
-        """Each query's last state, given these edges and these semantic neighbours, of which -1 is none."""
+        """Each query's last state, given these edges and these semantic neighbours, of which -1 is none.
+
+        With `hidden_share`, it is mixed with the state that the query has when its source is hidden, as in training.
+        """
+        state = self._asked(source, relation, context, fetched)
+        if not self.config.hidden_share:
+            return state
+        edges = context._replace(mask=F.pad(context.mask[:, 1:], (1, 0)))
+        fetched = torch.full_like(fetched, -1) if self.config.hide_fetched else fetched
+        hidden = self._asked(torch.full_like(source, self.unknown), relation, edges, fetched)
+        return state.lerp(hidden, self.config.hidden_share)
+
+    def _asked(self, source: Tensor, relation: Tensor, context: Edges, fetched: Tensor) -> Tensor:
         ids = fetched.clamp(min=0)
         semantic = Neighbors(self.states_of(ids, self.entities(ids), cached=True), fetched >= 0)
         return self.encode(
