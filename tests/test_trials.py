@@ -14,5 +14,5 @@ def test_the_docs_give_each_trial_as_it_was_recorded():
     for name, group in yaml.safe_load((ROOT / "trials/trials.yaml").read_bytes()).items():
         for trial in group["trials"]:
             (line,) = (line for line in sections[name].splitlines() if line.startswith(f"| `{trial}` |"))
-            scores = recorded.loc[(name, trial), ["valid", "control", "train"]].dropna()
+            scores = recorded.loc[(name, trial), ["valid", "control", "unmixed", "train"]].dropna()
             assert " | ".join(f"{score:.4f}" for score in scores) in line

@@ -34,4 +34,7 @@ def _kg(data: str, settings: dict[str, Any], folder: Path) -> tuple[Run, Scores]
     if task.model.det is task.model and task.config.semantic:
         with random_neighbors(task.model.semantic_ids, task.index.entities, task.config.seed):
             scores["control"] = task.evaluate("valid")["mrr"]
+    if task.model.det is task.model and task.config.hidden_share:
+        task.model.config = task.config.model_copy(update={"hidden_share": 0})
+        scores["unmixed"] = task.evaluate("valid")["mrr"]
     return trained, scores

@@ -94,6 +94,16 @@ WN18RR-medium:
   trials:
     base: {}
     more-neighbour-decay: {neighbor_decay: 0.2}
+    narrow-and-long:
+      width: 128
+      blocks: 1
+      epochs: 96
+      validate_every: 96
+      search_every: 12
+      lr: 0.008
+      embedding_dropout: 0.3
+      neighbor_decay: 0.02
+      hidden_share: 0.5
 
 # The size of the cpu profile's short runs, with half their epochs.
 FB15k-237-short:
@@ -146,6 +156,35 @@ FB15k-237-medium:
     validate_every: 16
   trials:
     by-edges: {neighbors: 64, source_dropout: 0.6}
+
+# From HittER's model with no context toward ours, a change at a time, and then past it. None has a semantic encoder.
+FB15k-237-steps:
+  task: kg
+  data: FB15k-237
+  base:
+    <<: *fb-short
+    semantic: false
+    width: 192
+    epochs: 16
+    validate_every: 16
+    lr: 0.005
+    hide: edge
+    dropout: 0.1
+    neighbor_dropout: 0.15
+    neighbors: 0
+    source_dropout: 0
+    embedding_dropout: 0.6
+    answer_dropout: 0.6
+    label_smoothing: 0
+  trials:
+    simple: {}
+    less-dropout: &less-dropout {embedding_dropout: 0.4, answer_dropout: 0.3}
+    smoothing: &smoothing {<<: *less-dropout, label_smoothing: 0.25}
+    masking: &masking {<<: *smoothing, masked_answers: 32}
+    edges: &edges {<<: *masking, neighbors: 64, source_dropout: 0.6, hidden_share: 0.5}
+    source-0.9: &hidden {<<: *edges, source_dropout: 0.9}
+    more-edges: {<<: *hidden, neighbors: 128, neighbor_dropout: 0.3, shared_queries: 16}
+    wider: {<<: *hidden, width: 320, embedding_dropout: 0.5, answer_dropout: 0.4}
 
 ZINC:
   task: graph
