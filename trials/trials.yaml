@@ -184,7 +184,7 @@ FB15k-237-steps:
     edges: &edges {<<: *masking, neighbors: 64, source_dropout: 0.6, hidden_share: 0.5}
     source-0.9: &hidden {<<: *edges, source_dropout: 0.9}
     more-edges: {<<: *hidden, neighbors: 128, neighbor_dropout: 0.3, shared_queries: 16}
-    wider: {<<: *hidden, width: 320, embedding_dropout: 0.5, answer_dropout: 0.4}
+    wider: {<<: *edges, width: 320, embedding_dropout: 0.5, answer_dropout: 0.4}
 
 ZINC:
   task: graph
