@@ -99,7 +99,23 @@ kg:
       answer_dropout: 0.3
 
   # The headline runs.
-  WN18RR: {data: WN18RR, schedule: full, seeds: [0], settings: &wn {<<: *wn-medium, epochs: 192, search_every: 12}}
+  WN18RR:
+    data: WN18RR
+    schedule: full
+    seeds: [0]
+    settings: &wn
+      <<: *wn-medium
+      width: 160
+      blocks: 1
+      epochs: 192
+      lr: 0.007
+      embedding_dropout: 0.35
+      negatives: 2048
+      hard_negatives: 8
+      neighbor_decay: 0.01
+      hidden_share: 0.5
+      search_every: 12
+      validate_every: 12
   FB15k-237:
     data: FB15k-237
     schedule: full
