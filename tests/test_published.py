@@ -70,6 +70,7 @@ def test_the_committed_chapters_tables_page_and_picture_follow_from_the_records(
     """One test, since each process that ran a part of it would rebuild the report."""
     for part in (ROOT / "notebooks", *ROOT.glob("results/*/records")):
         shutil.copytree(part, tmp_path / part.relative_to(ROOT))
+    shutil.copy(ROOT / "results/trials.csv", tmp_path / "results")
     build(tmp_path)
     check_the_chapters(tmp_path)
     check_the_tables(tmp_path)

@@ -126,6 +126,7 @@ stages:
       deps:
         - ${root}/det
         - ${root}/results/${profile}/records
+        - ${root}/results/trials.csv
       outs:
         - ${root}/notebooks/paper/${key}.ipynb: *in-git
 
