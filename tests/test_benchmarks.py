@@ -3,21 +3,20 @@
 from pathlib import Path
 
 import pandas as pd
+import pytest
 import torch
-from pykeen.models import RotatE
 from pykeen.triples import CoreTriplesFactory
 
-from benchmarks.race import rotate_scores
+from benchmarks.race import COURSES, their_scores
 
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_race_scores_rotate_as_pykeen_does():
+@pytest.mark.parametrize("dataset", COURSES)
+def test_the_race_scores_its_rival_as_pykeen_does(dataset):
     triples = torch.randint(30, (50, 3))
-    model = RotatE(triples_factory=CoreTriplesFactory(triples, 30, 30), embedding_dim=8, random_seed=0)
-    torch.testing.assert_close(
-        rotate_scores(model, *triples[:, :2].T), model.score_t(triples[:, :2]), atol=1e-4, rtol=0
-    )
+    model = COURSES[dataset].theirs(triples_factory=CoreTriplesFactory(triples, 30, 30), random_seed=0)
+    torch.testing.assert_close(their_scores(model, *triples[:, :2].T), model.score_t(triples[:, :2]), atol=1e-4, rtol=0)
 
 
 def test_the_docs_give_each_measured_row():
