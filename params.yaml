@@ -7,8 +7,10 @@ base: profiles/cpu/params.yaml
 
 kg:
   # WN18RR follows its curve of MRR against compute, in the chapter on scores. FB15k-237 gains little from more epochs.
-  WN18RR: {seeds: &three [0, 1, 2], settings: {epochs: 1920}}
+  WN18RR: &wn-headline {seeds: &three [0, 1, 2], settings: {epochs: 1920}}
+  WN18RR-twin: *wn-headline
   FB15k-237: {seeds: *three}
+  FB15k-237-twin: {seeds: *three}
   WN18RR-plus: {seeds: *three, settings: {epochs: 60}}
   FB15k-237-plus: {seeds: *three, settings: {epochs: 24}}
   WN18RR-short: &wn-arm {seeds: *three, settings: {epochs: 60}}

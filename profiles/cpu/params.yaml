@@ -98,8 +98,8 @@ kg:
       embedding_dropout: 0.4
       answer_dropout: 0.3
 
-  # The headline runs.
-  WN18RR:
+  # The headline runs, each with a twin that has no semantic encoder.
+  WN18RR: &wn-headline
     data: WN18RR
     schedule: full
     seeds: [0]
@@ -116,7 +116,8 @@ kg:
       hidden_share: 0.5
       search_every: 12
       validate_every: 12
-  FB15k-237:
+  WN18RR-twin: {<<: *wn-headline, arm: structural}
+  FB15k-237: &fb-headline
     data: FB15k-237
     schedule: full
     seeds: [0]
@@ -124,10 +125,13 @@ kg:
       <<: *fb-medium
       epochs: 32
       neighbors: 64
+      hide: edge
       source_dropout: 0.6
       masked_answers: 32
+      hidden_share: 0.5
       search_every: 8
       validate_every: 8
+  FB15k-237-twin: {<<: *fb-headline, arm: structural}
 
   # Beyond the paper. These have the defaults, but WN18RR's paths are wider and train for longer.
   WN18RR-plus: {data: WN18RR, arm: det+, schedule: full, seeds: [0], settings: {epochs: 18, path_width: 48, negatives: 2048}}
