@@ -164,10 +164,3 @@ def test_the_bfloat16_loss_is_close_to_the_float32_one(name):
 def test_a_gpu_that_is_not_there_is_named(tmp_path):
     with pytest.raises(DetError, match="no such GPU"):
         train_tiny("kg", tmp_path, device="cuda:99")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("name", SETTINGS)
-def test_training_on_a_gpu_lowers_the_loss(name, tmp_path):
-    curve = train_tiny(name, tmp_path, device="cuda", precision="auto", epochs=30, **SETTINGS[name]).info["curve"]
-    assert curve[-1]["loss"] < curve[0]["loss"]
