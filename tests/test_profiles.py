@@ -1,5 +1,6 @@
 """The profiles' entries, and the copy of the pipeline."""
 
+import math
 from importlib import import_module
 from pathlib import Path
 
@@ -38,6 +39,12 @@ def test_each_profiles_entries_are_valid_and_none_repeats_another(path):
 
 def test_the_probe_takes_more_semantic_neighbors_than_its_shortlist_holds():
     assert probe("kg", {"model": "det", "width": 16, "semantic_neighbors": 64, "shortlist": 128})
+
+
+def test_the_probe_passes_over_a_layer_that_attends_to_nobody():
+    assert all(
+        map(math.isfinite, probe("kg", {"model": "det", "width": 16, "hide_fetched": True, "hidden_share": 0.5}))
+    )
 
 
 def test_any_word_or_number_can_name_an_entry(tmp_path):

@@ -62,7 +62,7 @@ def probe(task_name: str, settings: dict[str, Any]) -> list[float]:
             *(float(r(model.centre[None, None], torch.tensor([0]))) for r in model.rankers),
         ]
     # A few steps leave attention little say in the outputs, so each layer's weights are looked at too.
-    return numbers + [weights[weights > 1e-20].log().mean().item() for _, weights in layers]
+    return numbers + [weights[weights > 1e-20].log().mean().item() for _, weights in layers if weights.any()]
 
 
 def has_own_rule(settings: dict[str, Any]) -> bool:
