@@ -127,7 +127,7 @@ def test_two_models_compile_ahead_for_every_batch_of_an_epoch(name):
 
 def test_compiling_keeps_the_gradient_of_the_molecule_head_in_float32():
     task = tiny_task("graph", **SETTINGS["graph"])[0]
-    compile_ahead(accelerated(task.loss, CPU, torch.bfloat16, "aot_eager"), [next(task.batches())])
+    compile_ahead(task.model, accelerated(task.loss, CPU, torch.bfloat16, "aot_eager"), [next(task.batches())])
     gradient = task.model.head.weight.grad
     assert (gradient != gradient.bfloat16()).float().mean() > 0.9
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from det.errors import DetError
 
@@ -90,11 +90,12 @@ def accelerated(loss: Loss, device: torch.device, dtype: torch.dtype, backend: s
     return torch.compile(step, fullgraph=True, dynamic=False, backend=backend) if backend else step
 
 
-def compile_ahead(loss: Loss, batches: Iterable[Any]) -> None:
+def compile_ahead(model: nn.Module, loss: Loss, batches: Iterable[Any]) -> None:
     """Compile both passes for each of `batches` now, so that no clock counts it."""
     # All models of a process share one count of graphs, and torch stops at 8.
     with torch._dynamo.config.patch(recompile_limit=_GRAPHS, accumulated_recompile_limit=_GRAPHS):
         for batch in batches:
+            model.zero_grad()  # a CUDA graph writes over the last one's gradients, so they cannot be added to
             loss(batch).backward()
 
 

@@ -52,9 +52,11 @@ class Muon(torch.optim.Optimizer):
             state["steps"] += 1
             if state["steps"] % self.every:
                 continue
-            updates = _orthogonalize(gradient.lerp_(state["momentum"], 0.95), self.dtype)
-            for matrix, update in zip(matrices, updates, strict=True):
-                _wide(matrix).mul_(1 - lr * group["weight_decay"]).sub_(update, alpha=lr * 0.2 * update.size(1) ** 0.5)
+            wide = _orthogonalize(gradient.lerp_(state["momentum"], 0.95), self.dtype).to(gradient.dtype)
+            tall = wide.mT.contiguous()  # a GPU updates all matrices at once only if each is laid out as its update is
+            updates = [a if a.shape == matrix.shape else b for matrix, a, b in zip(matrices, wide, tall, strict=True)]
+            torch._foreach_mul_(matrices, 1 - lr * group["weight_decay"])
+            torch._foreach_sub_(matrices, updates, alpha=lr * 0.2 * wide.size(2) ** 0.5)
 
 
 def _wide(matrix: Tensor) -> Tensor:

@@ -139,7 +139,7 @@ def loss_and_optimizer(task: Task) -> tuple[Loss, Optimizer]:
     if backend:
         model.train()
         with seeded(device, config.seed):
-            compile_ahead(loss, task.shapes())
+            compile_ahead(model, loss, task.shapes())
     return loss, Optimizer(model, config, config.epochs * steps_per_epoch(task), dtype)
 
 

@@ -266,7 +266,8 @@ class DET(KGModel):
             return
         training, device = self.training, self.states.device
         self.eval()
-        self.states = torch.empty_like(self.states)  # a copy of the model on another graph may share the old ones
+        # A copy of the model on another graph may share the old ones. In training, a CUDA graph knows their address.
+        self.states = self.states if training else torch.empty_like(self.states)
         for ids in torch.arange(self.unknown, device=device).split(numbers_at_once(device) // 2**13):
             self.states[ids] = self._encoded(ids, to_autocast(self.entities(ids)))
         self.train(training)
