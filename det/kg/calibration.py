@@ -1,6 +1,7 @@
 """Teaching the reranker's last layer the probability that a triple is true.
 
 Its true triples are validation triples. Its false ones are equally many, and of the kinds that people ask about.
+They are drawn with the CPU's random numbers, so that a run gives the same probabilities on any device.
 """
 
 import torch
@@ -42,13 +43,13 @@ def calibrate(model: Reranked, valid: Tensor, negatives: Tensor | None = None) -
 def _false_triples(model: Reranked, true: Tensor, held_out: TripleIndex) -> dict[str, Tensor]:
     """Each true triple, with its head or tail swapped for another entity. None is a training or validation fact."""
     index, forward = model.facts.index, model.facts.index.relations // 2
-    turn = torch.arange(len(true), device=true.device)
+    turn = torch.arange(len(true))
     source, relation, answer = both_directions(true, forward)[turn + torch.randint_like(turn, 2) * len(true)].unbind(1)
     swaps = {
         "plausible": _drawn_by_score(model, source, relation),
         "typical": _drawn_by_frequency(index, relation),
-        "near": index.edges(answer, 1, random=True).entities[:, 0],
-        "random": torch.randint_like(source, index.entities),
+        "near": _drawn_among(index.target, index.first[answer], index.degree[answer]),
+        "random": torch.randint(index.entities, source.shape).to(source.device),
         "loop": source,
     }
     false = {}
@@ -65,15 +66,20 @@ def _drawn_by_score(model: Reranked, source: Tensor, relation: Tensor) -> Tensor
     for query in zip(*(part.split(queries_at_once(index)) for part in (source, relation)), strict=True):
         scores = model(*query)
         scores[index.answers(*query)] = scores.min() - 100
-        drawn.append(scores.softmax(1).multinomial(1)[:, 0])
-    return torch.cat(drawn)
+        drawn.append(scores.softmax(1).cpu().multinomial(1)[:, 0])
+    return torch.cat(drawn).to(source.device)
 
 
 def _drawn_by_frequency(index: TripleIndex, relation: Tensor) -> Tensor:
     """The answer of another fact of each relation."""
-    order, counts = index.relation.argsort(), index.relation.bincount(minlength=index.relations)
-    place = (counts.cumsum(0) - counts)[relation] + (torch.rand(relation.shape, device=order.device) * counts[relation])
-    return index.target[order[place.long().clamp(max=len(order) - 1)]]
+    order, counts = index.relation.cpu().argsort(), index.relation.bincount(minlength=index.relations)
+    return _drawn_among(index.target[order], (counts.cumsum(0) - counts)[relation], counts[relation])
+
+
+def _drawn_among(entities: Tensor, first: Tensor, count: Tensor) -> Tensor:
+    """One of `entities` for each range of `count` places from `first`."""
+    offset = (torch.rand(first.shape).to(first.device) * count).long()
+    return entities[(first + offset).clamp(max=len(entities) - 1)]
 
 
 def _fit(model: Reranked, x: Tensor, relation: Tensor, signed: Tensor) -> None:

@@ -167,6 +167,6 @@ def numbered(count: Tensor) -> tuple[Tensor, Tensor]:
 
 def sparse_matrix(rows: Tensor, columns: Tensor, values: Tensor, shape: tuple[int, int]) -> Tensor:
     """In compressed rows, which multiply fastest. Values in one cell add up."""
-    cells = torch.sparse_coo_tensor(torch.stack([rows, columns]), values, shape, check_invariants=False)
-    with warnings.catch_warnings(action="ignore"):  # that compressed rows are in beta
+    with warnings.catch_warnings(action="ignore"):  # that compressed rows are in beta, and that nothing is checked
+        cells = torch.sparse_coo_tensor(torch.stack([rows, columns]), values, shape, check_invariants=False)
         return cells.coalesce().to_sparse_csr()
