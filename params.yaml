@@ -6,13 +6,17 @@ device: cuda
 base: profiles/cpu/params.yaml
 
 kg:
-  # WN18RR follows its curve of MRR against compute, in the chapter on scores. FB15k-237 gains little from more epochs.
-  WN18RR: &wn-headline {seeds: &three [0, 1, 2], settings: {epochs: 1920}}
-  WN18RR-twin: *wn-headline
-  FB15k-237: {seeds: *three}
-  FB15k-237-twin: {seeds: *three}
-  WN18RR-plus: {seeds: *three, settings: {epochs: 60}}
-  FB15k-237-plus: {seeds: *three, settings: {epochs: 24}}
+  WN18RR: &headline {seeds: &three [0, 1, 2], settings: &launched-as-one {compile: cuda-graphs}}
+  WN18RR-twin: *headline
+  FB15k-237: *headline
+  FB15k-237-twin: *headline
+  # Most of a step of DET+ goes to its paths, which do not compile.
+  WN18RR-plus: &plus {seeds: *three, settings: {compile: false}}
+  CoDEx-S-plus: *plus
+  # The reranker is slow on many relations. With an entry each, the seeds can train side by side.
+  FB15k-237-plus: &fb-plus {<<: *plus, data: FB15k-237, arm: det+, schedule: full, seeds: [0]}
+  FB15k-237-plus-1: {<<: *fb-plus, seeds: [1]}
+  FB15k-237-plus-2: {<<: *fb-plus, seeds: [2]}
   WN18RR-short: &wn-arm {seeds: *three, settings: {epochs: 60}}
   WN18RR-dual-no-fetch: *wn-arm
   WN18RR-structural: *wn-arm
@@ -75,9 +79,9 @@ node:
   Photo-structural: *same
 
 graph:
-  ZINC: &zinc {seeds: *three, settings: {epochs: 200}}
-  ZINC-plus: *zinc
+  ZINC: &zinc {seeds: [0, 1, 2, 3, 4], settings: *launched-as-one}
   ZINC-graphormer: *zinc
+  ZINC-plus: {seeds: *three, settings: *launched-as-one}
   ZINC-short: &zinc-arm {seeds: *three}
   ZINC-structural: *zinc-arm
   ZINC-semantic-no-fetch: *zinc-arm

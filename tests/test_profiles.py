@@ -33,7 +33,8 @@ def test_each_profiles_entries_are_valid_and_none_repeats_another(path):
             changed = (entry["settings"] | candidate for candidate in entry.get("candidates", [{}]))
             configs = map(import_module(f"det.{task}.run").config_of, changed)
             (label,) = {label_of({"task": task, "model": c.label, "settings": c.model_dump()}) for c in configs}
-            runs.append((entry["data"], label, entry["schedule"], str(sorted(entry["settings"].items()))))
+            settings = str(sorted(entry["settings"].items()))
+            runs += [(entry["data"], label, entry["schedule"], settings, seed) for seed in entry["seeds"]]
     assert len(set(runs)) == len(runs) > 0
 
 
