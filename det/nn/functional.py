@@ -39,7 +39,7 @@ def numbers_at_once(device: torch.device) -> int:
     """How many numbers a chunk of work should hold: what fits a CPU's cache, or what keeps a GPU busy."""
     if device.type != "cuda":
         return 2**22
-    return max(2**22, torch.cuda.get_device_properties(device).total_memory // 256)
+    return max(2**22, torch.cuda.get_device_properties(device).total_memory // 2048)  # a few dozen may be alive at once
 
 
 def rows_of(table: Tensor, ids: Tensor) -> Tensor:
