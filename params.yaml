@@ -6,9 +6,8 @@ device: cuda
 base: profiles/cpu/params.yaml
 
 kg:
-  WN18RR: &headline {seeds: &three [0, 1, 2], settings: &launched-as-one {compile: cuda-graphs}}
-  WN18RR-twin: *headline
-  FB15k-237: *headline
+  # WN18RR's headline and its twin are left out, since their recipe does not learn on a GPU: see docs/pipeline.md.
+  FB15k-237: &headline {seeds: &three [0, 1, 2], settings: &launched-as-one {compile: cuda-graphs}}
   FB15k-237-twin: *headline
   # Most of a step of DET+ goes to its paths, which do not compile.
   WN18RR-plus: &plus {seeds: *three, settings: {compile: false}}
