@@ -6,9 +6,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from conftest import train_tiny
+from conftest import random_kg, train_tiny
+from torch.overrides import TorchFunctionMode
 
 from det import graph, kg, node
+from det.core.trainer import loss_and_optimizer
+from det.kg.run import new_task
 
 GPU = "cuda"
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -77,3 +80,38 @@ def test_a_stored_run_answers_as_on_a_cpu(name, question):
     load_run = import_module(f"det.{task_of(name)}").load_run
     ours, expected = (QUESTIONS[question](load_run(STORED[name], device)) for device in (GPU, "cpu"))
     pd.testing.assert_frame_equal(ours.select_dtypes("number"), expected.select_dtypes("number"), atol=5e-3, rtol=5e-3)
+
+
+class DrawsOnTheCpu(TorchFunctionMode):
+    """Gives both devices the same random numbers."""
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        kwargs = kwargs or {}
+        if function in (torch.rand, torch.randint, torch.randperm):
+            return function(*args, **kwargs | {"device": "cpu"}).to(kwargs.get("device", "cpu"))
+        if function in (torch.rand_like, torch.randint_like):
+            return function(args[0].cpu(), *args[1:]).to(args[0].device)
+        return function(*args, **kwargs)
+
+
+def first_step(graph, **settings):
+    """Each weight's gradient, and how it moves."""
+    plain = {"model": "det", "compile": False, "warmup": 0, "dropout": 0, "embedding_dropout": 0, "answer_dropout": 0}
+    task = new_task(graph, plain | {"negatives": 2048, "masked_answers": 32, "semantic": False} | settings)
+    (loss, optimizer), weights = loss_and_optimizer(task), dict(task.model.named_parameters())
+    before = {key: weight.detach().clone() for key, weight in weights.items()}
+    torch.manual_seed(0)
+    with DrawsOnTheCpu():
+        optimizer.step(loss(task.batches()[0]), 0)
+    gradients = {f"gradient of {key}": weight.grad for key, weight in weights.items()}
+    return gradients | {f"move of {key}": weight.detach() - before[key] for key, weight in weights.items()}
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.parametrize("part", [{}, {"width": 160}, {"hard_negatives": 8}, {"neighbor_decay": 5}], ids=str)
+def test_a_step_at_full_size_is_the_one_that_a_cpu_takes(part, precision):
+    """A tiny model can learn where a large one does not, since other sizes get other kernels."""
+    large = random_kg(entities=40_000, relations=11, count=90_000)
+    ours = first_step(large, device=GPU, precision=precision, **part)
+    for key, expected in first_step(large, device="cpu", precision="float32", **part).items():
+        assert (ours[key].cpu() - expected).norm() <= 0.3 * expected.norm(), key
