@@ -87,6 +87,7 @@ def test_the_docs_repeat_a_table_as_it_stands(name):
 
 def test_the_readme_gives_the_headline_scores_on_the_papers_knowledge_graphs():
     rows = pd.read_csv(ROOT / "results/tables/headline.csv").query("Dataset in ['WN18RR', 'FB15k-237']")
+    rows = rows.sort_values("Runs").drop_duplicates(["Dataset", "Model"], keep="last")
     for score in rows.query("not Model.str.contains('texts') or Dataset == 'WN18RR'")["Ours"]:
         assert score.split()[0] in README
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from det.paper.arms import CONTROL, arm_of
 from det.store.records import Record
 
-_INCIDENTAL = {"seed", "device", "compile", "validate_every", "checkpoint_seconds", "evidence", "refit"}
+INCIDENTAL = {"seed", "device", "compile", "validate_every", "checkpoint_seconds", "evidence", "refit"}
 _FETCHING = {"fetch_weight", "fetch", "hide_fetched", "semantic_neighbors"}  # nothing to a structural model
 
 
@@ -58,7 +58,7 @@ def _differing(record: Record, main: Record) -> Record:
     tried = (record, main, record["runs"][0], main["runs"][0])
     tuned = {key for each in tried for trial in each.get("trials", []) for key in trial["settings"]}
     arm = arm_of(record["model"])
-    free = _INCIDENTAL | tuned | set(arm.settings or ()) | set(arm_of(arm.against).settings or ())
+    free = INCIDENTAL | tuned | set(arm.settings or ()) | set(arm_of(arm.against).settings or ())
     free |= set() if settings.get("semantic", True) and others.get("semantic", True) else _FETCHING
     free |= {"expansion"} if record["model"] != main["model"] and _equally_large(record, main) else set()
     return {key: value for key, value in settings.items() if key not in free and others.get(key, value) != value}
