@@ -38,13 +38,14 @@ def store(row: Row) -> None:
     table.sort_values(["device", "benchmark"]).to_csv(RESULTS, index=False, float_format="%.5g")
 
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; all by default")
-chosen = parser.parse_args().parts or list(PARTS)
-if unknown := set(chosen) - set(PARTS):
-    parser.error(f"unknown part '{min(unknown)}': choose from {', '.join(PARTS)}")
-for part in chosen:
-    with TemporaryDirectory() as scratch:
-        for measured in PARTS[part](Path(scratch)):
-            log(str(measured))
-            store(measured)
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; all by default")
+    chosen = parser.parse_args().parts or list(PARTS)
+    if unknown := set(chosen) - set(PARTS):
+        parser.error(f"unknown part '{min(unknown)}': choose from {', '.join(PARTS)}")
+    for part in chosen:
+        with TemporaryDirectory() as scratch:
+            for measured in PARTS[part](Path(scratch)):
+                log(str(measured))
+                store(measured)

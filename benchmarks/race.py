@@ -93,7 +93,7 @@ COURSES = {
         their_batch=1024,
     ),
     "FB15k-237": Course(
-        goal=0.3,
+        goal=0.29,  # TransE peaks just under 0.3
         ours={"FB15k-237-time-to-mrr-vs-pykeen": QUICK_DENSE},
         theirs=partial(TransE, embedding_dim=128, scoring_fct_norm=2, entity_constrainer=None, loss=CrossEntropyLoss()),
         their_batch=4096,
