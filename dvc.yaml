@@ -1,6 +1,7 @@
 # Every profile runs this file with its own params.yaml. DVC cannot include one file in another, so
 # profiles/cpu/dvc.yaml is a copy, and a test keeps the two alike.
 # Outputs persist, so that a stage that cannot run (no GPU, no data) deletes nothing.
+# `fingerprints` is spelt out in each params.yaml: DVC does not find a parameter file named ./FILE in its lock.
 vars:
   - planted: {}
   - chapters: {}
@@ -26,7 +27,7 @@ stages:
       params:
         - device
         - kg.${key}
-        - ${root}/results/${profile}/inputs.json: ["kg.${key}"]
+        - ${fingerprints}: ["kg.${key}"]
       outs: &results
         - ${root}/results/${profile}/records/${key}.json: *in-git
         - ${root}/results/${profile}/behaviour/${key}.json: *in-git
@@ -40,7 +41,7 @@ stages:
       params:
         - device
         - node.${key}
-        - ${root}/results/${profile}/inputs.json: ["node.${key}"]
+        - ${fingerprints}: ["node.${key}"]
       outs: *results
 
   graph:
@@ -50,7 +51,7 @@ stages:
       params:
         - device
         - graph.${key}
-        - ${root}/results/${profile}/inputs.json: ["graph.${key}"]
+        - ${fingerprints}: ["graph.${key}"]
       outs: *results
 
   # Full PCQM4M takes days, so only the entries listed under run_pcqm4m become stages.
@@ -61,7 +62,7 @@ stages:
       params:
         - device
         - pcqm4m.${item}
-        - ${root}/results/${profile}/inputs.json: ["pcqm4m.${item}"]
+        - ${fingerprints}: ["pcqm4m.${item}"]
       outs:
         - ${root}/results/${profile}/records/${item}.json: *in-git
         - ${root}/results/${profile}/behaviour/${item}.json: *in-git
@@ -76,7 +77,7 @@ stages:
       params:
         - device
         - planted.${key}
-        - ${root}/results/${profile}/inputs.json: ["planted.${key}"]
+        - ${fingerprints}: ["planted.${key}"]
       outs: &record
         - ${root}/results/${profile}/records/${key}.json: *in-git
         - ${root}/results/${profile}/behaviour/${key}.json: *in-git
@@ -91,7 +92,7 @@ stages:
       params:
         - device
         - own.${key}
-        - ${root}/results/${profile}/inputs.json: ["own.${key}"]
+        - ${fingerprints}: ["own.${key}"]
       outs:
         - ${root}/results/${profile}/records/${key}: *in-git
         - ${root}/results/${profile}/behaviour/${key}.json: *in-git
@@ -105,7 +106,7 @@ stages:
       params:
         - device
         - hops.${key}
-        - ${root}/results/${profile}/inputs.json: ["hops.${key}"]
+        - ${fingerprints}: ["hops.${key}"]
       outs: *record
 
   timing:
@@ -115,7 +116,7 @@ stages:
       params:
         - device
         - timing.${key}
-        - ${root}/results/${profile}/inputs.json: ["timing.${key}"]
+        - ${fingerprints}: ["timing.${key}"]
       outs: *record
 
   # A chapter is its own output, so an edit to it makes it stale.

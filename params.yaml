@@ -2,6 +2,7 @@
 # Each is the entry of that name in the base, with a longer schedule or more seeds.
 profile: gpu
 root: .
+fingerprints: results/gpu/inputs.json
 device: cuda
 base: profiles/cpu/params.yaml
 

@@ -40,6 +40,7 @@ class Project:
     def set_params(self, settings, **sections):
         entry = {"data": "Nations", "schedule": "full", "seeds": [0], "settings": settings}
         params = {"profile": "cpu", "root": "../..", "device": "cpu", "report": []}
+        params["fingerprints"] = "../../results/cpu/inputs.json"
         params |= {section: {} for section in ("node", "graph", "own", "run_pcqm4m", "hops", "timing", "refresh")}
         (self.folder / "profiles/cpu/params.yaml").write_text(yaml.dump(params | {"kg": {"Nations": entry}} | sections))
 
@@ -137,7 +138,8 @@ def test_a_users_dataset_operator_arm_and_benchmark_reach_the_report_and_names_s
 def test_without_a_gpu_dvc_repro_names_the_cpu_command_and_deletes_nothing(project):
     shutil.copy(ROOT / "dvc.yaml", project.folder)
     gpu = yaml.safe_load((project.folder / "profiles/cpu/params.yaml").read_text())
-    (project.folder / "params.yaml").write_text(yaml.dump(gpu | {"profile": "gpu", "root": ".", "device": "cuda"}))
+    gpu |= {"profile": "gpu", "root": ".", "fingerprints": "results/gpu/inputs.json", "device": "cuda"}
+    (project.folder / "params.yaml").write_text(yaml.dump(gpu))
     kept = [project.folder / "results" / name for name in ("gpu/records/Nations.json", "summary.csv")]
     for path in kept:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -28,6 +28,7 @@ def test_each_profiles_entries_are_valid_and_none_repeats_another(path):
     params = yaml.safe_load((ROOT / path).read_bytes())
     base = yaml.safe_load((ROOT / params["base"]).read_bytes()) if "base" in params else {}
     profile, runs = Profile(params, base, ROOT), []
+    assert params["fingerprints"] == Path(params["root"], "results", profile.name, "inputs.json").as_posix()
     for task in TASKS:
         for entry in (profile.entry(task, name) for name in profile.names(task)):
             changed = (entry["settings"] | candidate for candidate in entry.get("candidates", [{}]))

@@ -2,6 +2,7 @@
 # The tuned settings stand here alone. The gpu profile builds on them.
 profile: cpu
 root: ../..
+fingerprints: ../../results/cpu/inputs.json
 device: cpu
 
 kg:

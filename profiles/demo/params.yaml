@@ -1,6 +1,7 @@
 # The demo profile: `make demo`. Its data ships inside PyKEEN, torch_geometric and RDKit.
 profile: demo
 root: .
+fingerprints: results/demo/inputs.json
 device: cpu
 
 kg:
