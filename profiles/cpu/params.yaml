@@ -117,7 +117,12 @@ kg:
       hidden_share: 0.5
       search_every: 12
       validate_every: 12
-  WN18RR-twin: {<<: *wn-headline, arm: structural}
+  WN18RR-twin: &wn-twin {<<: *wn-headline, arm: structural}
+  # A seed takes over an hour, so each further one has an entry, and they can train side by side.
+  WN18RR-1: {<<: *wn-headline, seeds: [1]}
+  WN18RR-2: {<<: *wn-headline, seeds: [2]}
+  WN18RR-twin-1: {<<: *wn-twin, seeds: [1]}
+  WN18RR-twin-2: {<<: *wn-twin, seeds: [2]}
   FB15k-237: &fb-headline
     data: FB15k-237
     schedule: full
