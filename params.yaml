@@ -7,9 +7,11 @@ device: cuda
 base: profiles/cpu/params.yaml
 
 kg:
-  # WN18RR's headline and its twin are left out, since their recipe does not learn on a GPU: see docs/pipeline.md.
   FB15k-237: &headline {seeds: &three [0, 1, 2], settings: &launched-as-one {compile: cuda-graphs}}
   FB15k-237-twin: *headline
+  # The base's recipe does not learn on a GPU, so these do without its three suspects: see docs/pipeline.md.
+  WN18RR: &wn-headline {seeds: *three, settings: {<<: *launched-as-one, width: 192, hard_negatives: 0, neighbor_decay: 0}}
+  WN18RR-twin: *wn-headline
   # Most of a step of DET+ goes to its paths, which do not compile.
   WN18RR-plus: &plus {seeds: *three, settings: {compile: false}}
   CoDEx-S-plus: *plus

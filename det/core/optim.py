@@ -53,8 +53,8 @@ class Muon(torch.optim.Optimizer):
             if state["steps"] % self.every:
                 continue
             wide = _orthogonalize(gradient.lerp_(state["momentum"], 0.95), self.dtype).to(gradient.dtype)
-            tall = wide.mT.contiguous()  # a GPU updates all matrices at once only if each is laid out as its update is
-            updates = [a if a.shape == matrix.shape else b for matrix, a, b in zip(matrices, wide, tall, strict=True)]
+            # A GPU updates all matrices at once only if each is laid out as its update is.
+            updates = [u if u.shape == m.shape else u.T.contiguous() for m, u in zip(matrices, wide, strict=True)]
             torch._foreach_mul_(matrices, 1 - lr * group["weight_decay"])
             torch._foreach_sub_(matrices, updates, alpha=lr * 0.2 * wide.size(2) ** 0.5)
 

@@ -89,9 +89,9 @@ def studies(records: list[Record], task: str, model: str | None = None) -> dict[
     return {record["dataset"]: record for record in found}
 
 
-def largest(table: pd.DataFrame) -> pd.DataFrame:
-    """For each dataset, the rows of its largest budget: gpu before cpu, then `full`, `medium` and `short`."""
-    return table[table["size"] == table.groupby("dataset")["size"].transform("max")]
+def largest(table: pd.DataFrame, by: str | list[str] = "dataset") -> pd.DataFrame:
+    """For each group `by`, the rows of its largest budget: gpu before cpu, then `full`, `medium` and `short`."""
+    return table[table["size"] == table.groupby(by)["size"].transform("max")]
 
 
 def _reranked(run: Record) -> bool:
