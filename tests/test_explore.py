@@ -57,6 +57,15 @@ def test_known_answers_are_marked_with_their_split(root):
     assert marks == {"", "train", "valid", "test"}
 
 
+def test_the_top_answers_are_those_that_predict_gives(tmp_path):
+    run = train_tiny("kg", tmp_path, model="det+", evidence="train")
+    head, relation, _ = min(triples("train"))
+    ours = explore.answers(explore.load(tmp_path), head, relation)
+    expected = kg.predict(run, head=head, relation=relation, known=True)
+    assert "train" in ours["known"].tolist()
+    assert ours["score"].tolist() == pytest.approx(expected["score"].tolist(), abs=1e-3)
+
+
 def test_an_extract_agrees_with_its_run_and_says_how_to_get_the_rest(root):
     run, kept = explore.load(root / "runs/a-kg"), explore.load(root / "results/cpu/records/Toy.json")
     pd.testing.assert_frame_equal(explore.neighbors(kept, "e1"), explore.neighbors(run, "e1"))
@@ -117,6 +126,7 @@ def test_the_widgets_follow_the_model_the_search_the_relation_and_the_answer(roo
     for index in (1, 2, 3):
         ui.run.index = index
         assert (len(ui.views.children), ui.note.value) == (1, "")
+        assert bool(ui.answer.options) == (index == 3)  # nodes and molecules have no answers
     ui.text.value = "e9"
     assert "dvc repro" in ui.note.value
 
@@ -145,7 +155,7 @@ def test_the_model_beside_has_the_same_data_and_all_its_layers_can_be_reached(tm
     assert ("share in layer 1" in shown(ui), "share in layer 3" in shown(ui)) == (True, True)
     texts = [text.get_text() for text in explore.neighborhood(explore.load(ui.other.value.path), "e1").axes[0].texts]
     edges = sum((head, tail).count("e1") for head, _, tail in triples("train"))
-    assert f"Structural neighbours\nlayer 1 of 3\nit reads 2 of its {edges} edges" in texts
+    assert f"Structural neighbours\nlayer 1 of 3\nreads itself and 2 of {edges} edges" in texts
     ui.run.index = 2
     assert (ui.other.value, len(ui.views.children)) == (None, 1)
 

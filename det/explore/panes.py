@@ -54,9 +54,15 @@ def _entity(
             fetched["worth"] = found[found["kind"] == "semantic"].sort_index()["effect"].to_numpy()
         yield _table(f"Semantic neighbours, for the answer {name}", _FETCHED.format(layer), fetched)
     if found is not None:
-        yield _table(f"Why {name}?", _REASONS, found.head(6).replace(r"\[/[^\]]*/([^/\]]*)\]", r"[\1]", regex=True))
+        yield _table(f"Why {name}?", _REASONS, _weightiest(found))
     if source.missing:
         yield _table(f"Likeliest missing facts about {source.names[item]}", _MISSING, _missing(source, item))
+
+
+def _weightiest(reasons: pd.DataFrame) -> pd.DataFrame:
+    """Paths through one vital edge all have its effect, so the first stands for them. Freebase's relations are cut."""
+    repeats = (reasons["kind"] == "path") & reasons.round(3).duplicated(["kind", "effect"])
+    return reasons[~repeats].head(6).replace(r"\[/[^\]]*/([^/\]]*)\]", r"[\1]", regex=True)
 
 
 def _missing(source: Source, item: str) -> pd.DataFrame:

@@ -155,7 +155,8 @@ def of_run(run: Run[KGTask]) -> Source:
     def describe(entity: str, relation: str | None) -> Record:
         if relation is not None and relation not in relations:
             raise DetError(f"unknown relation '{relation}'.{_near(get_close_matches(relation, relations))}")
-        return describe_entity(task, numbers[entity], None if relation is None else relations.index(relation), top=10)
+        asked = None if relation is None else relations.index(relation)
+        return describe_entity(task, numbers[entity], asked, top=10, hide_known=True)
 
     def reasons(entity: str, relation: str, answer: str) -> pd.DataFrame:
         return evidence(task.model.ready(), task.graph, numbers[entity], relations.index(relation), numbers[answer])

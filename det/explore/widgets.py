@@ -14,7 +14,7 @@ from det.explore.layers import KINDS
 from det.explore.panes import pane
 from det.explore.sources import Source, is_called, load, search
 
-_STYLE = """<style>.det td, .det th {padding: 0 .5em; line-height: 1.5; text-align: left}
+_STYLE = """<style>.det td, .det th {padding: 0 .5em; line-height: 1.5; text-align: left !important}
 .det-key {line-height: 1.3; color: var(--jp-ui-font-color2)}</style>"""
 _FIRST = "dog"  # what the explorer opens on, where a graph has it
 
@@ -46,7 +46,8 @@ class _Explorer(w.VBox):
             w.Dropdown(description=name, layout=wide) for name in ("Matches", "Relation", "Answer")
         )
         self.layer = w.Dropdown(options=[1], description="Layer", layout={"width": "12em"})
-        self.note, self.views, self.busy, self.fetched = w.HTML(), w.HBox(), False, set[str]()
+        self.note, self.views = w.HTML(), w.HBox(layout={"justify_content": "space-between"})
+        self.busy, self.fetched = False, set[str]()
         rows = [self.run, self.other], [self.text, self.match], [self.relation, self.answer], [self.layer]
         super().__init__([w.HTML(_STYLE), *map(w.HBox, rows), self.note, self.views])
         for control in (control for row in rows for control in row):
@@ -104,10 +105,10 @@ class _Explorer(w.VBox):
         item, relation, panes = self.match.value, self.relation.value, []
         self.relation.disabled, self.answer.disabled = not source.relations, not source.evidence
         self.layer.disabled = source.task != "kg"
+        if changed not in (self.answer, self.layer, self.other):
+            self.answer.options = []
         if item is not None and source.task == "kg":
             described = source.look_up("kg", item, relation)[1]
-            if changed not in (self.answer, self.layer, self.other):
-                self.answer.options = []
             _offer(self.answer, [(source.labels.get(id, id), id) for id in described["answers"]["entities"]])
             layers = max(_layers(_source(entry, entry.version()), item) for entry in entries)
             _offer(self.layer, [(str(number), number) for number in range(1, layers + 1)])

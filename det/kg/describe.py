@@ -6,6 +6,7 @@ from torch import Tensor
 from det.core.data import SPLITS, rounded
 from det.kg.graph import KnowledgeGraph
 from det.kg.index import both_directions
+from det.kg.known import with_known_rescored
 from det.kg.spelling import relation_names
 from det.kg.task import KGTask
 from det.nn import StructuralEncoder
@@ -14,17 +15,21 @@ from det.store.records import Record
 
 
 @torch.no_grad()
-def describe(task: KGTask, source: int, relation: int | None = None, top: int = 5) -> Record:
+def describe(task: KGTask, source: int, relation: int | None = None, top: int = 5, hide_known: bool = False) -> Record:
     """Both kinds of neighbour of `source`, with their scores (Equation 4) and attention, and its `top` answers.
 
-    The relation asked is by default that of one of its training edges.
+    The relation asked is by default that of one of its training edges. With `hide_known`, a known answer is scored with
+    its own edge hidden, as `predict` does, which takes a pass for each.
     """
     graph, model, relations = task.graph, task.model.ready(), relation_names(task.graph)
     centre = torch.tensor([source], device=task.device)
     if relation is None:
         relation = int(task.index.edges(centre, 1, random=False).relations)
     query = centre, torch.full_like(centre, relation)
-    scores, answers = model(*query)[0].topk(min(top, len(graph.entities)))
+    scores = model(*query)[0]
+    if hide_known:
+        scores = with_known_rescored(model, *query, scores)
+    scores, answers = scores.topk(min(top, len(graph.entities)))
     with attention_weights(model) as layers:
         if model.det:  # alone, since a reranker asks it other queries too
             model.det.state(*query)

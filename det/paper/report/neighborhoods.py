@@ -45,9 +45,9 @@ def _title(kind: str, side: Record, layer: int, read: int) -> str:
     if layers:
         title += f"\nlayer {min(layer + 1, layers)} of {layers}"
     if read > _MOST:
-        title += f"; top {_MOST} of {read} read"
+        title += f", top {_MOST} of {read}"
     if side.get("edges", 0) >= read > 0:  # the entity itself is read too
-        title += f"\nit reads {read - 1} of its {side['edges']} edges"
+        title += f"\nreads itself and {read - 1} of {side['edges']} edges"
     return title
 
 
