@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import torch
@@ -85,11 +86,12 @@ def split_molecules(smiles: list[str], by: str, seed: int) -> list[int]:
 
 
 def _skeleton(smiles: str) -> str:
-    """The largest fragment, with no charges, isotopes or stereochemistry."""
-    with rdBase.BlockLogs():
+    """The largest fragment, with no charges, isotopes or stereochemistry, or `smiles` if that is no valid molecule."""
+    with rdBase.BlockLogs(), suppress(Chem.MolSanitizeException):
         parent = rdMolStandardize.ChargeParent(Chem.MolFromSmiles(smiles), skipStandardize=True)
-        flat = Chem.MolToSmiles(parent, isomericSmiles=False)
-    return flat if parse(flat) else smiles
+        if parse(flat := Chem.MolToSmiles(parent, isomericSmiles=False)):
+            return flat
+    return smiles
 
 
 def canonical_smiles(table: Table) -> Iterator[tuple[int, str]]:
