@@ -77,6 +77,12 @@ def test_stereoisomers_and_salts_share_a_split():
 
 
 @pytest.mark.parametrize("by", ["random", "scaffold"])
+def test_an_ion_that_cannot_be_neutralised_gets_a_split(by):
+    rings = [f"C1{'C' * size}C1" for size in range(1, 20)]
+    assert np.bincount(split_molecules(["[SbH6+3]", *rings], by, 0)).tolist() == [16, 2, 2]
+
+
+@pytest.mark.parametrize("by", ["random", "scaffold"])
 def test_atom_maps_make_no_difference(by):
     def mapped(smiles):
         mol = Chem.MolFromSmiles(smiles)
