@@ -21,6 +21,7 @@ from det.paper.recording.kg import extract, scored
 
 QUICK = TINY | {"progress": False}
 COLUMNS = ["head", "relation", "tail"]
+ELEMENTS = Path(__file__).parents[1] / "examples/elements.csv"
 pytestmark = pytest.mark.filterwarnings("ignore:.*(only in held-out|never saw)")
 
 
@@ -139,10 +140,19 @@ def test_true_triples_are_likely_and_impossible_ones_are_not(given, run):
     assert means.drop("true").max() < 0.1
 
 
-def test_a_small_graph_too_calls_no_fact_of_the_wrong_types_likely(tmp_path):
-    run = kg.train(Path(__file__).parents[1] / "examples/elements.csv", tmp_path, epochs=20, progress=False)
-    found = kg.predict(run, top=30)
+@pytest.fixture(scope="module")
+def elements(tmp_path_factory):
+    return kg.train(ELEMENTS, tmp_path_factory.mktemp("elements"), epochs=20, progress=False)
+
+
+def test_a_small_graph_too_calls_no_fact_of_the_wrong_types_likely(elements):
+    found = kg.predict(elements, top=30)
     assert not found.loc[found["probability"] > 0.3, "head"].str.contains("block|group|period").any()
+
+
+def test_a_small_graph_too_calls_no_second_value_likely(elements):
+    queries = pd.read_csv(ELEMENTS).query("relation in ('in group', 'in period')").assign(tail="?")
+    assert kg.predict(elements, queries, top=3)["probability"].max() < 0.05
 
 
 def test_the_rankers_leave_alone_what_our_split_could_not_have_taught_them(over_det):

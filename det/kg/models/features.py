@@ -19,7 +19,7 @@ _SAMPLE = 48  # edges of an entity, or answers of a query, that are looked at
 _RIVALS = 512  # entities against which the source is scored in the reverse query
 _TEMPERATURES = 0.05, 0.15  # of the softmax that picks the voters
 _NEVER = 1e-3  # stands for a share of 0, which has no logarithm
-_UNUSUAL = 0.05  # a share of like entities below which a relation counts against a triple
+_UNUSUAL = 0.05  # a share of like entities below which a relation, or a second answer, counts against a triple
 _CHUNK = 2048  # reverse queries
 
 
@@ -144,9 +144,12 @@ def _ends(facts: Facts, asked: Asked) -> list[Tensor]:
 
 
 def misfit(groups: dict[str, int], features: Tensor) -> Tensor:
-    """From one candidate's `features`: log-odds against it, if the relation is all but unknown for such a source."""
+    """From one candidate's `features`: log-odds against it, if the relation is all but unknown for such a source, or
+    if the source has an answer and hardly any has two."""
     ends = features.split(list(groups.values()), -1)[list(groups).index("ends")]
-    return 2 * (3 * ends[..., 2] - math.log(_UNUSUAL)).clamp(max=0)
+    answers, log_typical, log_lacking = (2 * ends[..., 0]).expm1().round(), 3 * ends[..., 2], 3 * ends[..., 3]
+    log_shares = torch.stack([log_typical, log_lacking.where(answers > 0, 0)])
+    return 2 * (log_shares - math.log(_UNUSUAL)).clamp(max=0).sum(0)
 
 
 def _standing(facts: Facts, relation: int) -> list[Tensor]:

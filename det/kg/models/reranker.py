@@ -142,7 +142,7 @@ class Reranked(KGModel):
         return testimony[:, :: 1 + len(self.centre)].mean(1), odds
 
     def prior(self, testimony: Tensor) -> Tensor:
-        """The log-odds that the judge starts from. A few validation triples could not teach it which types fit."""
+        """The log-odds that the judge starts from: what a few validation triples could not teach it."""
         return misfit(self.groups, testimony.unflatten(1, (2, -1))[..., 1:] + self.centre).sum(1)
 
     def testimony(self, triples: Tensor) -> Tensor:
