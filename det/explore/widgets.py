@@ -110,7 +110,7 @@ class _Explorer(w.VBox):
         if item is not None and source.task == "kg":
             described = source.look_up("kg", item, relation)[1]
             _offer(self.answer, [(source.labels.get(id, id), id) for id in described["answers"]["entities"]])
-            layers = max(_layers(_source(entry, entry.version()), item) for entry in entries)
+            layers = max(_layers(_source(entry, entry.version()), item, relation) for entry in entries)
             _offer(self.layer, [(str(number), number) for number in range(1, layers + 1)])
         for entry in entries if item is not None else ():
             try:
@@ -134,9 +134,9 @@ class _Explorer(w.VBox):
             self.note.value = escape(source.lacks(text) + " Pick one of the matches." * (len(found) > 0))
 
 
-def _layers(source: Source, item: str) -> int:
-    """Of the kind that the model has more of."""
-    described = source.describe(item, None) if item in source.names else {}
+def _layers(source: Source, item: str, relation: str | None) -> int:
+    """Of the kind that the model has more of. The source keeps this description for the pane."""
+    described = source.describe(item, relation) if item in source.names else {}
     return max([1, *(len(described[kind]["attention"]) for kind in KINDS if kind in described)])
 
 
