@@ -160,6 +160,14 @@ def test_the_model_beside_has_the_same_data_and_all_its_layers_can_be_reached(tm
     assert (ui.other.value, len(ui.views.children)) == (None, 1)
 
 
+def test_a_model_beside_that_lacks_the_relation_says_so_in_its_own_pane(tmp_path):
+    for name, relations in (("a", GRAPH.relations), ("b", ["other", *GRAPH.relations[1:]])):
+        kg.train(replace(GRAPH, relations=relations), tmp_path / "runs" / name, progress=False, **DET)
+    ui = explore.explorer(tmp_path)
+    ui.other.index, ui.relation.value = 2, GRAPH.relations[0]
+    assert (shown(ui).count("Top answers"), shown(ui).count("unknown relation"), ui.note.value) == (1, 1, "")
+
+
 @pytest.mark.parametrize(("text", "name"), [("new york", "new_york.n.01"), ("Zurich", "Zürich")])
 def test_a_search_ignores_accents_and_underscores(text, name):
     source = Source("kg", {"1": "york", "2": name}, lambda *_: {})

@@ -136,7 +136,8 @@ class _Explorer(w.VBox):
 
 def _layers(source: Source, item: str, relation: str | None) -> int:
     """Of the kind that the model has more of. The source keeps this description for the pane."""
-    described = source.describe(item, relation) if item in source.names else {}
+    asked = relation if relation in source.relations else None
+    described = source.describe(item, asked) if item in source.names else {}
     return max([1, *(len(described[kind]["attention"]) for kind in KINDS if kind in described)])
 
 
