@@ -21,6 +21,7 @@ _TEMPERATURES = 0.05, 0.15  # of the softmax that picks the voters
 _NEVER = 1e-3  # stands for a share of 0, which has no logarithm
 _UNUSUAL = 0.05  # a share of like entities below which a relation, or a second answer, counts against a triple
 _CHUNK = 2048  # reverse queries
+_STANDING_SCALES = 2, 2, 3, 3
 
 
 class Asked(NamedTuple):
@@ -35,6 +36,15 @@ class Asked(NamedTuple):
     def of_source(self, values: Tensor) -> Tensor:
         """[B, K], from a value for each entity."""
         return values[self.source, None].expand_as(self.candidates)
+
+
+class _Standing(NamedTuple):
+    """What an entity has of one relation, in logarithms. As features, they are divided by `_STANDING_SCALES`."""
+
+    answers: Tensor  # of one more than their number
+    degree: Tensor  # likewise
+    typical: Tensor  # this and the next are those of `room`
+    lacking: Tensor
 
 
 def group_sizes(opinions: int, tables: int) -> dict[str, int]:
@@ -147,14 +157,16 @@ def misfit(groups: dict[str, int], features: Tensor) -> Tensor:
     """From one candidate's `features`: log-odds against it, if the relation is all but unknown for such a source, or
     if the source has an answer and hardly any has two."""
     ends = features.split(list(groups.values()), -1)[list(groups).index("ends")]
-    answers, log_typical, log_lacking = (2 * ends[..., 0]).expm1().round(), 3 * ends[..., 2], 3 * ends[..., 3]
-    log_shares = torch.stack([log_typical, log_lacking.where(answers > 0, 0)])
+    source = _Standing(*(scale * ends[..., column] for column, scale in enumerate(_STANDING_SCALES)))
+    has_answer = source.answers.expm1().round() > 0
+    log_shares = torch.stack([source.typical, source.lacking.where(has_answer, 0)])
     return 2 * (log_shares - math.log(_UNUSUAL)).clamp(max=0).sum(0)
 
 
 def _standing(facts: Facts, relation: int) -> list[Tensor]:
-    answers, (typical, lacking) = facts.counts.column(relation), room(facts, relation)
-    return [answers.log1p() / 2, facts.index.degree.log1p() / 2, typical.log() / 3, lacking.log() / 3]
+    typical, lacking = room(facts, relation)
+    logs = _Standing(facts.counts.column(relation).log1p(), facts.index.degree.log1p(), typical.log(), lacking.log())
+    return [log / scale for log, scale in zip(logs, _STANDING_SCALES, strict=True)]
 
 
 def room(facts: Facts, relation: int) -> tuple[Tensor, Tensor]:
