@@ -310,7 +310,9 @@ graph:
       width: 80
       expansion: 0.95
   ZINC-graphormer: {<<: *zinc-det, arm: structural, settings: {<<: *zinc, width: 80, expansion: 0.74}}
-  ZINC-plus: {<<: *zinc-det, settings: {<<: *zinc, blocks: 1, epochs: 180, walks: 16, bond_layers: 6}}
+  ZINC-plus: &zinc-plus {<<: *zinc-det, settings: {<<: *zinc, blocks: 1, epochs: 180, walks: 16, bond_layers: 6}}
+  ZINC-plus-1: {<<: *zinc-plus, seeds: [1]}
+  ZINC-plus-2: {<<: *zinc-plus, seeds: [2]}
   PCQM4Mv2-sample: {data: PCQM4Mv2-sample, schedule: full, seeds: [0], settings: {epochs: 20, readout: mean}}
 
   # The arms of Table 6.
